@@ -105,14 +105,45 @@ int pci_reread_power_state(int fd)
                                                                        : GPUGAUGE_OK;
 }
 
+void pci_power_open(struct pci_power *power, int root, const char *address)
+{
+    if (!power->file.is_open)
+        power->file.is_open = !pci_open(root, address, PCI_POWER_FILE, &power->file.fd);
+}
+
+void pci_power_close(struct pci_power *power)
+{
+    kept_file_close(&power->file);
+    power->awake_until_ns = 0;
+}
+
+int pci_power_read(const struct pci_power *power)
+{
+    return power->file.is_open ? pci_reread_power_state(power->file.fd) : GPUGAUGE_OK;
+}
+
+int pci_power_check(struct pci_power *power, int64_t now)
+{
+    if (now < power->awake_until_ns)
+        return GPUGAUGE_OK;
+
+    int state = pci_power_read(power);
+
+    if (!state)
+        power->awake_until_ns = now + PCI_STAYS_AWAKE;
+    return state;
+}
+
 bool pci_is_suspended(int root, const char *address)
 {
-    int fd;
-    bool suspended = !pci_open(root, address, "power/runtime_status", &fd) &&
-                     pci_reread_power_state(fd) == GPUGAUGE_E_ASLEEP;
+    struct pci_power power = { 0 };
 
-    file_close(&fd);
-    return suspended;
+    pci_power_open(&power, root, address);
+
+    int state = pci_power_read(&power);
+
+    pci_power_close(&power);
+    return state == GPUGAUGE_E_ASLEEP;
 }
 
 void pci_trace_ancestry(int root, const char *address, char ancestry[PCI_ANCESTRY][PCI_TEXT_SIZE])

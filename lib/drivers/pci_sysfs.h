@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "drivers/kept_file.h"
 #include "model/catalogue.h"
 #include "model/pci.h"
 #include "os/file.h"
@@ -35,9 +36,26 @@ bool pci_is_suspended(int root, const char *address);
 /* The same, from its "power/runtime_status" kept open: GPUGAUGE_OK, _ASLEEP, or _LOST if gone. */
 int pci_reread_power_state(int fd);
 
-/* How long a card that was awake can be trusted to be: it must idle for seconds before it sleeps.
- */
+/* A card idles for seconds before it sleeps, so one that was awake still is for this long. */
 #define PCI_STAYS_AWAKE (100 * GPUGAUGE_MILLISECOND)
+
+#define PCI_POWER_FILE "power/runtime_status"
+
+/* The same, for asking often. Start from all zeros: without its file, a function is awake. */
+struct pci_power {
+    struct kept_file file;
+    _Atomic int64_t awake_until_ns;
+};
+
+/* Does nothing if it is open. */
+void pci_power_open(struct pci_power *power, int root, const char *address);
+void pci_power_close(struct pci_power *power);
+
+/* GPUGAUGE_OK, _ASLEEP, or _LOST if the function is gone. Threads may ask at the same time. */
+int pci_power_read(const struct pci_power *power);
+
+/* Likewise, but it reads nothing while PCI_STAYS_AWAKE holds. */
+int pci_power_check(struct pci_power *power, int64_t now);
 
 enum { PCI_ANCESTRY = 8 };
 
