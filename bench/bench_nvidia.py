@@ -8,7 +8,7 @@ from support import nvml
 GPUS = 8
 SAMPLE = "power_watts,temperature_celsius,clock_core_hertz,clock_memory_hertz,utilization_ratio,"
 SAMPLE += "memory_used_bytes"
-PROGRAM = BUILD / "bench/nvml_sample"
+PROGRAM = BUILD / "bench/query"
 
 
 def make_node(report: Report, count: int, log: bool) -> nvml.Node:
@@ -19,7 +19,7 @@ def make_node(report: Report, count: int, log: bool) -> nvml.Node:
 def count_calls(report: Report) -> None:
     def calls_for(metrics: str, reads: int) -> tuple[int, int]:
         node = make_node(report, 1, log=True)
-        values = program_json([PROGRAM, metrics, str(reads)], node.env)["values"]
+        values = program_json([PROGRAM, "gpu0", metrics, str(reads)], node.env)["values"]
         return len(node.calls()), values
 
     for title, metrics in (
@@ -60,7 +60,7 @@ def run(report: Report) -> None:
     count_calls_of_a_run(report)
 
     node = make_node(report, GPUS, log=False)
-    seconds = program_json([PROGRAM, SAMPLE, "100000"], node.env)["seconds"]
+    seconds = program_json([PROGRAM, "gpu0", SAMPLE, "100000"], node.env)["seconds"]
     report.note("A sample of six NVML metrics, with the stand-in's own time", seconds, "s")
     seconds = process_cost([GPUGAUGE, "status"], 21, node.env).seconds
     report.note(f"`status` on {GPUS} NVIDIA GPUs, whole process", seconds, "s")

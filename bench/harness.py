@@ -38,6 +38,14 @@ class Report:
 
     scratch: Path
     missed: list[str] = field(default_factory=list)
+    columns: Sequence[str] = ()
+
+    def row(self, cells: Mapping[str, str]) -> None:
+        """Cells by their columns' names. Other columns than the last row's start a new table."""
+        if list(cells) != self.columns:
+            self.columns = list(cells)
+            print(f"\n| {' | '.join(cells)} |\n|{'---|' * len(cells)}")
+        print(f"| {' | '.join(cells.values())} |", flush=True)
 
     def compare(
         self, work: str, ours: float, peer: str, theirs: float, unit: str, target: float
@@ -45,25 +53,26 @@ class Report:
         """A cost beside a peer's, which should be `target` times ours."""
         ratio = theirs / ours
         against = f"{peer}: {show(theirs, unit)} ({ratio:.1f}x)"
-        self._row(work, show(ours, unit), against, f"{target:g}x", ratio >= target)
+        self._judge(work, show(ours, unit), against, f"{target:g}x", ratio >= target)
 
     def at_most(self, work: str, ours: float, unit: str, target: float) -> None:
-        self._row(work, show(ours, unit), "", f"at most {show(target, unit)}", ours <= target)
+        self._judge(work, show(ours, unit), "", f"at most {show(target, unit)}", ours <= target)
 
     def at_least(self, work: str, ours: float, unit: str, target: float) -> None:
-        self._row(work, show(ours, unit), "", f"at least {show(target, unit)}", ours >= target)
+        self._judge(work, show(ours, unit), "", f"at least {show(target, unit)}", ours >= target)
 
     def note(self, work: str, ours: float, unit: str) -> None:
         """A figure with no target, such as a floor or a count of driver calls."""
-        self._row(work, show(ours, unit), "", "", met=True)
+        self._judge(work, show(ours, unit), "", "", met=True)
 
     def skip(self, work: str, why: str) -> None:
-        self._row(work, f"skipped: {why}", "", "", met=True)
+        self._judge(work, f"skipped: {why}", "", "", met=True)
 
-    def _row(self, work: str, ours: str, peer: str, target: str, met: bool) -> None:
+    def _judge(self, work: str, ours: str, peer: str, target: str, met: bool) -> None:
         if not met:
             self.missed.append(work)
-        print(f"| {work} | {ours} | {peer} | {target}{'' if met else ', MISSED'} |", flush=True)
+            target += ", MISSED"
+        self.row({"Work": work, "gpugauge": ours, "Peer": peer, "Target": target})
 
 
 def environment(extra: Mapping[str, object] | None = None) -> dict[str, str]:
@@ -90,6 +99,7 @@ class ProcessCost:
     seconds: float
     cpu_seconds: float
     peak_bytes: float
+    reads: float
 
 
 def process_cost(

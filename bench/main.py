@@ -14,7 +14,7 @@ def main() -> None:
     missed: list[str] = []
     for name in [f"bench_{topic}" for topic in sys.argv[1:]] or found:
         module = importlib.import_module(name)
-        print(f"\n{module.__doc__}\n\n| Work | gpugauge | Peer | Target |\n|---|---|---|---|")
+        print(f"\n{module.__doc__}")
         with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as empty:
             os.environ["GPUGAUGE_ROOT"] = empty
             module.run(Report(Path(scratch), missed))

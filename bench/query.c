@@ -1,4 +1,4 @@
-/* nvml_sample METRICS READS: read a query of the first GPU so often, and print the time of one. */
+/* query DEVICES METRICS READS: read a query so often, and print the time of one read. */
 #include <err.h>
 #include <gpugauge.h>
 #include <stdio.h>
@@ -10,14 +10,14 @@ int main(int argc, char **argv)
     struct gpugauge_query *query;
     const struct gpugauge_snapshot *snapshot;
 
-    if (argc != 3)
-        errx(2, "usage: nvml_sample METRICS READS");
+    if (argc != 4)
+        errx(2, "usage: query DEVICES METRICS READS");
     if (gpugauge_context_open(NULL, &context) ||
-        gpugauge_query_open(context, "gpu0", argv[1], &query) ||
+        gpugauge_query_open(context, argv[1], argv[2], &query) ||
         gpugauge_query_read(query, &snapshot))
         errx(1, "%s", gpugauge_error_message());
 
-    long reads = strtol(argv[2], NULL, 10);
+    long reads = strtol(argv[3], NULL, 10);
     int64_t began = gpugauge_now();
 
     for (long i = 0; i < reads; i++)
