@@ -56,10 +56,16 @@ def test_a_gpu_with_gpm_needs_no_dcgm(tmp_path):
     assert engine.log() == []
 
 
-@pytest.mark.parametrize("arguments", [["status"], ["status", "--json"], ["watch", "--count", "2"]])
-def test_quick_metrics_never_load_it(engine, iluvatar, arguments):
+@pytest.mark.parametrize("arguments", [["status"], ["watch", "--count", "2"]])
+def test_the_default_tables_never_load_it(engine, iluvatar, arguments):
     project.gpugauge(*arguments, env=engine.env | iluvatar.env)
     assert engine.log() == iluvatar.log() == []
+
+
+def test_of_the_quick_metrics_only_iluvatars_memory_temperature_needs_it(engine, iluvatar):
+    with watching("quick", engine.env | iluvatar.env) as until:
+        until(has("temperature_memory_celsius"), 1)
+    assert (engine.log(), iluvatar.periods()) == ([], {140: 1_000_000})
 
 
 def test_it_leaves_nothing_behind_and_embeds_nothing(engine):

@@ -116,6 +116,7 @@ def test_a_missing_symbol_costs_one_metric(read):
 def test_getters_give_what_the_fields_do_not(read, without):
     fields = (3, 4, 5, 6, 11, 12, 74, 75, 91, 142, 143, 144, 145)
     answers = {field(number): "error 3" for number in fields}
+    answers |= {field(165, link): "error 2" for link in range(18)}
     answers |= {f"nvmlDeviceGetTotalEccErrors {kind}": 10 + kind for kind in range(4)}
     answers |= {f"nvmlDeviceGetMemoryErrorCounter {kind}": 20 + kind for kind in range(2)}
     answers |= {f"nvmlDeviceGetViolationStatus {kind}": (1, kind * 10**9) for kind in range(2)}
@@ -261,6 +262,22 @@ def test_a_link_that_was_never_connected_is_told_from_one_that_went_down(read):
         "link.0.peer": "0000:3b:00.0",
         "link.1.peer": "0000:3b:00.0",
     }
+
+
+@pytest.mark.parametrize(("state", "up"), [(0, 0), (1, 1), (2, 1), (3, 0), (4, None)])
+def test_a_link_that_sleeps_is_up_and_one_that_carries_nothing_is_not(read, state, up):
+    assert read({field(165, 1): (UINT, state)})["metrics"]["link_up_state"].get("1") == up
+
+
+def test_links_that_mig_has_turned_off_did_not_go_down(tmp_path):
+    off = {f"nvmlDeviceGetNvLinkState {link}": 0 for link in range(18)}
+    peer = nvml.h100(1) | {"nvmlDeviceGetNvLinkState 0": 0}
+    node = nvml.Node(tmp_path, [nvml.h100_with_mig(0) | off, peer])
+    found = project.devices("--all", env=node.env)
+
+    assert found["gpu0"]["missing"]["link_up_state"] == "unsupported"
+    assert found["gpu1"]["metrics"]["link_up_state"] == {str(link): 1 for link in range(1, 18)}
+    project.gpugauge("health", env=node.env, status=0)
 
 
 def test_a_card_with_no_bridge_has_no_links(read):

@@ -28,7 +28,7 @@ def listed(tmp_path, gpu, *keys, **options):
 )
 def test_every_record_is_right_whatever_its_size(tmp_path, driver, sizes):
     answers = {COMPUTE + suffix: nvml.processes(*THREE, size=n) for suffix, n in sizes.items()}
-    gpu = nvml.h100() | {f"{COMPUTE}_v3": "error 13"} | answers
+    gpu = nvml.h100() | {f"{COMPUTE}_v{version}": "error 13" for version in (2, 3)} | answers
 
     assert listed(tmp_path, gpu, driver=driver) == THREE
 

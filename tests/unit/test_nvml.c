@@ -154,6 +154,19 @@ static void a_sample_makes_each_call_once_and_asks_for_fields_together(void **st
     gpugauge_query_close(query);
 }
 
+static void the_call_that_shows_a_metric_to_exist_is_its_first_read_and_no_other(void **state)
+{
+    struct nvml_node *node = open_node(state, "gpu0 nvmlDeviceGetTemperatureV = 50\n");
+
+    assert_true(read_now(node->context, "gpu0", "temperature_celsius") == 50);
+    assert_int_equal(nvml_node_count_calls(node, "nvmlDeviceGetTemperatureV"), 1);
+    assert_true(read_now(node->context, "gpu0", "power_watts") == 100);
+    nvml_node_say(node, "gpu0 nvmlDeviceGetTemperatureV = 51\n"
+                        "gpu0 nvmlDeviceGetFieldValues 186 0 = 1 101000\n");
+    assert_true(read_now(node->context, "gpu0", "temperature_celsius") == 51);
+    assert_true(read_now(node->context, "gpu0", "power_watts") == 101);
+}
+
 static void sources_are_read_no_faster_than_they_refresh_nor_held_up_by_slow_ones(void **state)
 {
     struct nvml_node *node = open_node(state, "gpu1 nvmlDeviceGetTemperatureV = 50\n"
@@ -287,6 +300,18 @@ static void a_driver_that_loads_later_is_found(void **state)
     gpugauge_watch_close(watch);
 }
 
+static void a_gpu_that_is_found_during_a_shortage_waits_for_its_whole_identity(void **state)
+{
+    struct nvml_node *node = open_node(state, "system nvmlDeviceGetCount_v2 = 1\n");
+
+    nvml_node_say(node, "system nvmlDeviceGetCount_v2 = 2\ngpu1 nvmlDeviceGetUUID ! error 20\n");
+    assert_status(gpugauge_context_refresh(node->context), GPUGAUGE_E_SYSTEM);
+    assert_null(gpugauge_context_get_device(node->context, 1));
+    nvml_node_say(node, "gpu1 * ! none\n");
+    assert_ok(gpugauge_context_refresh(node->context));
+    assert_string_equal(gpugauge_device_get_uuid(find(node->context, "gpu1")), "GPU-bbbbbbbb");
+}
+
 static void a_gpu_is_read_while_it_is_awake_and_only_then(void **state)
 {
     struct nvml_node *node = *state;
@@ -366,6 +391,9 @@ static void mig_instances_are_followed_and_one_that_is_replaced_is_not_mistaken(
 
     assert_eventually(latest(watch, first, "memory_total_bytes") == 10);
     assert_ok(gpugauge_context_refresh(node->context));
+    nvml_node_say(node, "gpu0.3 nvmlDeviceGetUUID ! error 999\n");
+    assert_ok(gpugauge_context_refresh(node->context));
+    nvml_node_say(node, "gpu0.3 nvmlDeviceGetUUID ! none\n");
     assert_ptr_equal(find(node->context, "gpu0.3"), first);
 
     nvml_node_say(node, "gpu0.3 nvmlDeviceGetMemoryInfo_v2 = error 2\n");
@@ -383,14 +411,16 @@ static void mig_instances_are_followed_and_one_that_is_replaced_is_not_mistaken(
     gpugauge_watch_close(watch);
 }
 
-static void link_states_which_cost_a_call_each_are_read_once_a_second(void **state)
+static void link_states_are_read_together_and_once_a_second(void **state)
 {
     struct nvml_node *node = open_node(
-        state, "gpu0 nvmlDeviceGetFieldValues 91 0 = 1 1\ngpu0 nvmlDeviceGetNvLinkState 0 = 1\n");
+        state, "gpu0 nvmlDeviceGetFieldValues 91 0 = 1 2\ngpu0 nvmlDeviceGetNvLinkState 0 = 1\n"
+               "gpu0 nvmlDeviceGetNvLinkState 1 = 1\n");
     int64_t began = gpugauge_now();
     struct gpugauge_watch *watch = watch_of(node->context, "link_up_state");
 
-    assert_eventually(nvml_node_count_calls(node, "nvmlDeviceGetNvLinkState") > 3);
+    assert_eventually(nvml_node_count_calls(node, "gpu0 nvmlDeviceGetFieldValues 2") > 1);
+    assert_int_equal(nvml_node_count_calls(node, "gpu0 nvmlDeviceGetNvLinkState"), 0);
     assert_true(gpugauge_now() - began >= SECOND);
     gpugauge_watch_close(watch);
 }
@@ -503,6 +533,7 @@ int main(void)
         nvml_node_test(every_field_of_a_dcgm_status_is_read_by_its_dcgm_name),
         nvml_node_test(power_timing_is_that_of_the_call_that_power_comes_from),
         nvml_node_test(a_sample_makes_each_call_once_and_asks_for_fields_together),
+        nvml_node_test(the_call_that_shows_a_metric_to_exist_is_its_first_read_and_no_other),
         nvml_node_test(sources_are_read_no_faster_than_they_refresh_nor_held_up_by_slow_ones),
         nvml_node_test(gpm_is_never_sampled_too_often_however_often_it_is_read),
         nvml_node_test(a_failed_gpm_sample_is_not_zero_and_sampling_starts_afresh),
@@ -512,11 +543,12 @@ int main(void)
         nvml_node_test(a_call_that_returns_after_the_close_cleans_up_behind_it),
         nvml_node_test(a_library_that_hangs_is_reported_and_holds_one_call),
         nvml_node_test(a_driver_that_loads_later_is_found),
+        nvml_node_test(a_gpu_that_is_found_during_a_shortage_waits_for_its_whole_identity),
         nvml_node_test(a_gpu_is_read_while_it_is_awake_and_only_then),
         nvml_node_test(a_forked_child_starts_the_library_for_itself),
         nvml_node_test(closing_one_context_leaves_the_library_to_its_other_users),
         nvml_node_test(mig_instances_are_followed_and_one_that_is_replaced_is_not_mistaken),
-        nvml_node_test(link_states_which_cost_a_call_each_are_read_once_a_second),
+        nvml_node_test(link_states_are_read_together_and_once_a_second),
         nvml_node_test(a_link_counts_once_it_has_been_up),
         nvml_node_test(each_xid_reaches_every_watch_of_every_context_once),
         nvml_node_test(the_xid_of_a_loss_arrives_and_listening_resumes_afterwards),

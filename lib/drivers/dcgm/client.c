@@ -163,15 +163,6 @@ static int await_answer(struct client *client, struct order *order)
                : GPUGAUGE_E_TIMEOUT;
 }
 
-/* A metric that came along with the quick ones is no reason to connect. */
-static bool is_sought(const struct channel *channel)
-{
-    const struct gpugauge_reading *reading = &channel->reading;
-
-    return reading->metric->tier == TIER_SLOW ||
-           reading->device->bindings[reading->metric->id].sought;
-}
-
 static int read_order(struct source *source, int64_t now, struct channel *const *channels,
                       size_t count)
 {
@@ -179,8 +170,6 @@ static int read_order(struct source *source, int64_t now, struct channel *const 
     struct client *client = order->client;
 
     (void)now;
-    if (count == 1 && !is_sought(channels[0]))
-        return GPUGAUGE_E_UNSUPPORTED;
     pthread_mutex_lock(&client->lock);
     for (size_t i = 0; i < count; i++)
         field_list_get(&order->fields, (uint16_t)channels[i]->key);

@@ -3,6 +3,7 @@
 #include <gpugauge.h>
 #include <string.h>
 
+#include "os/error.h"
 #include "os/machine.h"
 #include "os/text.h"
 
@@ -173,6 +174,9 @@ int nvml_status(int result)
         return GPUGAUGE_E_LOST;
     case NV_ERROR_TIMEOUT:
         return GPUGAUGE_E_TIMEOUT;
+    case NV_ERROR_MEMORY:
+        shortage_note(ENOMEM);
+        return GPUGAUGE_E_INVALID;
     default:
         return GPUGAUGE_E_INVALID;
     }

@@ -109,7 +109,7 @@ int nvml_get_licence(const struct nvml_api *api, void *device, bool *licensed);
 void nvml_get_fields(const struct nvml_api *api, void *device, struct nvml_field_value *fields,
                      size_t count);
 
-/* What an NVML result means for a reading. */
+/* What an NVML result means for a reading. It notes a shortage, as os/shortage.h has it. */
 int nvml_status(int result);
 
 /* A member's bits, widened. */

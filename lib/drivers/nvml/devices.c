@@ -7,7 +7,7 @@
 #include "drivers/nvml/links.h"
 #include "drivers/nvml/processes.h"
 #include "drivers/pci_names.h"
-#include "drivers/pci_sysfs.h"
+#include "os/error.h"
 #include "os/text.h"
 
 /* The PCI device id, which the kernel knows when the GPU does not say. 0 if neither does. */
@@ -175,6 +175,7 @@ static void find_neighbour(struct nvml_gpu *gpu, char address[PCI_TEXT_SIZE])
 int nvml_devices_add_gpu(struct nvml_gpu *gpu, struct device_list *found)
 {
     const struct nvml_vendor *vendor = gpu->session->vendor;
+    unsigned mark = shortage_mark();
     struct nvml_identity identity = nvml_gpu_copy_identity(gpu);
     struct gpugauge_device *device = new_device(gpu, identity.name, identity.uuid, identity.pci);
 
@@ -194,10 +195,12 @@ int nvml_devices_add_gpu(struct nvml_gpu *gpu, struct device_list *found)
                     identity.board_id);
     if (vendor->fill_timing)
         vendor->fill_timing(&identity, device);
-    if (device->pci[0] && gpu->power_state_fd < 0)
-        pci_open(gpu->session->machine->root, device->pci, "power/runtime_status",
-                 &gpu->power_state_fd);
-    return add(gpu, device, found);
+    if (device->pci[0])
+        pci_power_open(&gpu->power, gpu->session->machine->root, device->pci);
+    if (!shortage_since(mark))
+        return add(gpu, device, found);
+    device_free(device); /* It cannot change later, so leave it to the next discovery. */
+    return fail_shortage(shortage_since(mark), "cannot describe a GPU");
 }
 
 int nvml_devices_add_partition(struct nvml_gpu *partition, struct device_list *found)

@@ -2,7 +2,6 @@
 #include "drivers/nvml/bus.h"
 #include "drivers/nvml/devices.h"
 #include "drivers/nvml/mig.h"
-#include "drivers/pci_sysfs.h"
 #include "os/clock.h"
 #include "os/error.h"
 #include "os/task.h"
@@ -55,8 +54,13 @@ static bool leave_errand(struct task *task, _Atomic enum nvml_errand *state)
 {
     enum nvml_errand running = ERRAND_RUNNING;
 
-    task_abandon(task, NULL);
-    return !atomic_compare_exchange_strong(state, &running, ERRAND_STUCK);
+    if (atomic_compare_exchange_strong(state, &running, ERRAND_STUCK)) {
+        task_abandon(task, NULL);
+        return false;
+    }
+    task_wait(task, NEVER);
+    task_finish(task); /* For any shortage that it met. */
+    return true;
 }
 
 static int survey(void *argument)
@@ -121,7 +125,6 @@ static struct nvml_gpu *enlist(struct nvml_session *session, const char *address
         pthread_mutex_lock(&session->identity_lock);
         pci_normalize(address, gpu->identity.pci);
         pthread_mutex_unlock(&session->identity_lock);
-        pci_open(session->machine->root, address, "power/runtime_status", &gpu->power_state_fd);
     }
     return gpu;
 }
@@ -161,8 +164,11 @@ static int enlist_by_address(struct nvml_session *session, const struct nvml_bus
     for (size_t i = 0; i < bus->functions.count; i++) {
         const char *address = bus->functions.entries[i]->d_name;
 
-        if (!nvml_find_at(session, address) && !enlist(session, address))
+        struct nvml_gpu *gpu = nvml_find_at(session, address);
+
+        if (!gpu && !(gpu = enlist(session, address)))
             return GPUGAUGE_E_SYSTEM;
+        pci_power_open(&gpu->power, session->machine->root, address);
     }
     return GPUGAUGE_OK;
 }
@@ -175,7 +181,7 @@ static int probe(void *argument)
     return end_errand(gpu->session, &gpu->probe);
 }
 
-static bool needs_probe(const struct nvml_gpu *gpu)
+static bool needs_probe(struct nvml_gpu *gpu)
 {
     return gpu->probe == ERRAND_NONE && (!gpu->identified || gpu->identity.has_mig) &&
            !nvml_gpu_is_asleep(gpu);
@@ -248,31 +254,45 @@ static int hand_over(struct nvml_session *session, struct device_list *found)
     return status;
 }
 
+/* What was seen during one is not believed: a GPU might be woken, or keep half an identity. */
+static int check_shortage(unsigned mark)
+{
+    int shortage = shortage_since(mark);
+
+    return shortage ? fail_shortage(shortage, "cannot look for GPUs") : GPUGAUGE_OK;
+}
+
+static int find_gpus(struct nvml_session *session, const struct nvml_bus *bus, unsigned mark)
+{
+    enum warmth warmth = judge_warmth(session, bus);
+
+    /* Starting NVML in the usual way would wake them all. */
+    if (bus->asleep > 0 && !session->gpus && session->survey == ERRAND_NONE) {
+        session->by_address = true;
+        session->attach_none = bus->functions.count > 1;
+    }
+
+    int status = session->by_address ? enlist_by_address(session, bus)
+                                     : enlist_by_index(session, bus, warmth);
+
+    if (status || (status = check_shortage(mark)) || (status = probe_all(session, warmth)))
+        return status;
+    nvml_bus_place_silent_gpus(session, bus);
+    return check_shortage(mark);
+}
+
 int nvml_discover(void *state, struct device_list *found)
 {
     struct nvml_session *session = state;
+    unsigned mark = shortage_mark();
     struct nvml_bus bus;
     int status = nvml_session_load(session);
 
     if (status)
         return status;
     nvml_bus_read(session, &bus);
-
-    enum warmth warmth = judge_warmth(session, &bus);
-
-    /* Starting NVML in the usual way would wake them all. */
-    if (bus.asleep > 0 && !session->gpus && session->survey == ERRAND_NONE) {
-        session->by_address = true;
-        session->attach_none = bus.functions.count > 1;
-    }
-    status = session->by_address ? enlist_by_address(session, &bus)
-                                 : enlist_by_index(session, &bus, warmth);
-    if (!status)
-        status = probe_all(session, warmth);
-    if (!status) {
-        nvml_bus_place_silent_gpus(session, &bus);
+    if (!(status = check_shortage(mark)) && !(status = find_gpus(session, &bus, mark)))
         status = hand_over(session, found);
-    }
     listing_free(&bus.functions);
     return status;
 }

@@ -2,7 +2,38 @@
 
 #include <string.h>
 
+#include "os/clock.h"
+
+/* A read follows its binding at once, unless the machine is very busy. */
+#define TRIAL_LIFE SECOND
+
 enum { MOST_FIELDS_AT_ONCE = 128 };
+
+static struct nvml_trial *find_trial(struct nvml_gpu *gpu, const struct nvml_row *row,
+                                     unsigned argument)
+{
+    struct nvml_question question = { row->question.call, row->question.field, argument };
+
+    if (gpu->trial_count > 0 && gpugauge_now() - gpu->trials[0].time_ns > TRIAL_LIFE)
+        gpu->trial_count = 0;
+    for (struct nvml_trial *trial = gpu->trials; trial < gpu->trials + gpu->trial_count; trial++) {
+        if (!trial->is_spent && memcmp(&trial->question, &question, sizeof(question)) == 0)
+            return trial;
+    }
+    return NULL;
+}
+
+/* The trial that spares a channel its first call, or NULL. */
+static const struct nvml_trial *spend_trial(struct nvml_gpu *gpu, const struct channel *channel)
+{
+    struct nvml_trial *trial = channel->source->lane == LANE_FAST
+                                   ? find_trial(gpu, nvml_row_of(channel), (unsigned)channel->key)
+                                   : NULL;
+
+    if (trial)
+        trial->is_spent = true;
+    return trial;
+}
 
 static void answer(struct channel *channel, int status, bool is_number, int64_t number)
 {
@@ -42,12 +73,16 @@ static bool share_call(const struct channel *a, const struct channel *b)
 static int read_getter(struct nvml_gpu *gpu, struct channel *const *channels, size_t count)
 {
     enum nvml_call call = nvml_row_of(channels[0])->question.call;
+    const struct nvml_trial *trial = spend_trial(gpu, channels[0]);
     union nvml_output output;
-    int status = nvml_gpu_get(gpu, call, (unsigned)channels[0]->key, &output);
+    int status =
+        trial ? trial->status : nvml_gpu_get(gpu, call, (unsigned)channels[0]->key, &output);
 
     for (size_t i = 0; i < count; i++) {
-        if (share_call(channels[0], channels[i]))
-            answer_from(channels[i], status, call, &output);
+        if (!share_call(channels[0], channels[i]))
+            continue;
+        answer_from(channels[i], status, call, trial ? &trial->output : &output);
+        channels[i]->reading.time_ns = trial ? trial->time_ns : 0;
     }
     return status_is_device_state(status) ? status : GPUGAUGE_OK;
 }
@@ -99,6 +134,18 @@ static int answer_field(struct nvml_gpu *gpu, struct channel *channel,
     return status;
 }
 
+static void take_field(struct nvml_gpu *gpu, struct field_batch *batch, struct channel *channel)
+{
+    const struct nvml_trial *trial = spend_trial(gpu, channel);
+
+    if (trial) {
+        answer_field(gpu, channel, &trial->field);
+        channel->reading.time_ns = trial->time_ns;
+    } else {
+        add_field(batch, channel);
+    }
+}
+
 static int read_fields(struct nvml_gpu *gpu, struct field_batch *batch)
 {
     nvml_get_fields(&gpu->session->api, gpu->handle, batch->fields, batch->count);
@@ -130,7 +177,7 @@ int nvml_getters_read(struct nvml_gpu *gpu, struct channel *const *channels, siz
     batch.count = batch.asker_count = 0;
     for (size_t i = 0; !status && i < count; i++) {
         if (nvml_row_of(channels[i])->question.call == CALL_NONE)
-            add_field(&batch, channels[i]);
+            take_field(gpu, &batch, channels[i]);
         else if (is_first_to_call(channels, i))
             status = read_getter(gpu, channels + i, count - i);
         if (batch.asker_count == MOST_FIELDS_AT_ONCE)
@@ -139,25 +186,39 @@ int nvml_getters_read(struct nvml_gpu *gpu, struct channel *const *channels, siz
     return !status && batch.count > 0 ? read_fields(gpu, &batch) : status;
 }
 
+static const struct nvml_trial *make_trial(struct nvml_gpu *gpu, const struct nvml_row *row,
+                                           unsigned argument)
+{
+    gpu->trial_count %= NVML_MOST_TRIALS;
+
+    struct nvml_trial *trial = &gpu->trials[gpu->trial_count++];
+
+    *trial = (struct nvml_trial){
+        .question = { row->question.call, row->question.field, argument },
+        .field = { .field_id = row->question.field, .scope_id = argument },
+    };
+    if (row->question.call) {
+        trial->status = nvml_gpu_get(gpu, row->question.call, argument, &trial->output);
+    } else {
+        nvml_get_fields(&gpu->session->api, gpu->handle, &trial->field, 1);
+        trial->status = nvml_gpu_check(gpu, trial->field.nvml_return);
+    }
+    trial->time_ns = gpugauge_now();
+    trial->is_spent = trial->status && !status_is_refusal(trial->status); /* That may pass. */
+    return trial;
+}
+
 int nvml_getters_try(struct nvml_gpu *gpu, const struct nvml_row *row, unsigned argument)
 {
-    struct nvml_question question = { row->question.call, row->question.field, argument };
-    union nvml_output output;
-    int64_t number = 1;
+    const struct nvml_trial *trial = find_trial(gpu, row, argument);
+    int64_t number;
 
-    if (memcmp(&question, &gpu->tried, sizeof(question)) == 0)
-        return gpu->tried_status;
-
-    int status = question.call ? nvml_gpu_get(gpu, question.call, argument, &output)
-                               : nvml_gpu_get_field(gpu, question.field, argument, &number);
-
-    if (!status && row->zero_is_absent && number == 0)
-        status = GPUGAUGE_E_UNSUPPORTED;
-    if (!status_is_device_state(status)) {
-        gpu->tried = question;
-        gpu->tried_status = status;
-    }
-    return status;
+    if (!trial)
+        trial = make_trial(gpu, row, argument);
+    if (row->zero_is_absent && !row->question.call && !trial->status &&
+        nvml_field_get_number(&trial->field, &number) && number == 0)
+        return GPUGAUGE_E_UNSUPPORTED;
+    return trial->status;
 }
 
 int nvml_getters_look_for(struct nvml_gpu *gpu, const struct nvml_row *row, unsigned argument)

@@ -4,7 +4,6 @@
 
 #include "drivers/nvml/gpm.h"
 #include "drivers/nvml/xid.h"
-#include "drivers/pci_sysfs.h"
 #include "os/error.h"
 #include "os/text.h"
 
@@ -17,7 +16,7 @@ struct nvml_gpu *nvml_gpu_append(struct nvml_session *session, struct nvml_gpu *
         return NULL;
     }
     gpu->session = session;
-    gpu->power_state_fd = -1;
+    gpu->link_count = -1;
     gpu->identity.has_instant_power = true; /* The likelier, should it be found asleep. */
     pthread_mutex_init(&gpu->attach_lock, NULL);
     nvml_sources_init(gpu);
@@ -34,7 +33,7 @@ void nvml_gpus_free(struct nvml_gpu *first) /* NOLINT(misc-no-recursion): one le
         nvml_gpus_free(gpu->partitions);
         nvml_gpm_free(&gpu->session->api, gpu->gpm);
         nvml_xids_free(&gpu->session->api, gpu->xids);
-        file_close(&gpu->power_state_fd);
+        pci_power_close(&gpu->power);
         pthread_mutex_destroy(&gpu->attach_lock);
         free(gpu);
     }
@@ -58,15 +57,20 @@ int nvml_gpu_get(struct nvml_gpu *gpu, enum nvml_call call, unsigned argument,
     return nvml_gpu_check(gpu, nvml_get(&gpu->session->api, gpu->handle, call, argument, output));
 }
 
+int nvml_gpu_check_field(struct nvml_gpu *gpu, const struct nvml_field_value *field,
+                         int64_t *number)
+{
+    int status = nvml_gpu_check(gpu, field->nvml_return);
+
+    return status || nvml_field_get_number(field, number) ? status : GPUGAUGE_E_INVALID;
+}
+
 int nvml_gpu_get_field(struct nvml_gpu *gpu, unsigned field, unsigned scope, int64_t *number)
 {
     struct nvml_field_value value = { .field_id = field, .scope_id = scope };
 
     nvml_get_fields(&gpu->session->api, gpu->handle, &value, 1);
-
-    int status = nvml_gpu_check(gpu, value.nvml_return);
-
-    return status || nvml_field_get_number(&value, number) ? status : GPUGAUGE_E_INVALID;
+    return nvml_gpu_check_field(gpu, &value, number);
 }
 
 struct nvml_identity nvml_gpu_copy_identity(struct nvml_gpu *gpu)
@@ -103,8 +107,7 @@ static int learn(struct nvml_gpu *gpu, enum nvml_call call)
         identity->board_id = output.u32[0];
     } else if (call == CALL_MEMORY) {
         identity->has_unified_memory =
-            !identity->has_mig &&
-            (result == NV_ERROR_NOT_SUPPORTED || (!result && output.memory.total == 0));
+            result == NV_ERROR_NOT_SUPPORTED || (!result && output.memory.total == 0);
     } else if (call == CALL_MIG_MODE) {
         identity->has_mig = nvml_status(result) != GPUGAUGE_E_UNSUPPORTED;
     }
@@ -115,20 +118,25 @@ static int learn(struct nvml_gpu *gpu, enum nvml_call call)
 static int identify(struct nvml_gpu *gpu)
 {
     static const enum nvml_call calls[] = {
-        CALL_PCI,      CALL_UUID,     CALL_NAME,   CALL_ARCHITECTURE, CALL_BOARD_POSITION,
-        CALL_BOARD_ID, CALL_MIG_MODE, CALL_MEMORY,
+        CALL_PCI,      CALL_UUID,     CALL_NAME, CALL_ARCHITECTURE, CALL_BOARD_POSITION,
+        CALL_BOARD_ID, CALL_MIG_MODE,
     };
+    unsigned mark = shortage_mark();
     int status = GPUGAUGE_OK;
     int64_t power;
 
     for (size_t i = 0; i < ARRAY_LEN(calls) && !status_is_device_state(status); i++)
         status = learn(gpu, calls[i]);
+    if (!status_is_device_state(status) && !gpu->identity.has_mig) /* MIG needs a frame buffer. */
+        status = learn(gpu, CALL_MEMORY);
     if (!status_is_device_state(status))
         status = nvml_gpu_get_field(gpu, NV_FI_DEV_POWER_INSTANT, 0, &power);
     if (status == GPUGAUGE_E_INVALID)
         status = nvml_gpu_get_field(gpu, NV_FI_DEV_POWER_INSTANT, 0, &power);
     if (status_is_device_state(status))
         return status;
+    if (shortage_since(mark))
+        return GPUGAUGE_E_INVALID;
     pthread_mutex_lock(&gpu->session->identity_lock);
     gpu->identity.has_instant_power = !status;
     pthread_mutex_unlock(&gpu->session->identity_lock);
@@ -180,23 +188,18 @@ int nvml_gpu_attach(struct nvml_gpu *gpu)
     return status;
 }
 
-bool nvml_gpu_is_asleep(const struct nvml_gpu *gpu)
+bool nvml_gpu_is_asleep(struct nvml_gpu *gpu)
 {
-    return gpu->power_state_fd >= 0 &&
-           pci_reread_power_state(gpu->power_state_fd) == GPUGAUGE_E_ASLEEP;
+    return pci_power_read(&gpu->power) == GPUGAUGE_E_ASLEEP;
 }
 
 int nvml_gpu_reach(struct nvml_gpu *gpu)
 {
     struct nvml_gpu *physical = nvml_gpu_physical(gpu);
-    int64_t now = gpugauge_now();
 
     if (gpu->device->retired) /* Its handle may be another instance's by now. */
         return GPUGAUGE_E_LOST;
-    if (now >= physical->awake_until_ns) {
-        if (nvml_gpu_is_asleep(physical))
-            return GPUGAUGE_E_ASLEEP;
-        physical->awake_until_ns = now + PCI_STAYS_AWAKE;
-    }
+    if (pci_power_check(&physical->power, gpugauge_now()) == GPUGAUGE_E_ASLEEP)
+        return GPUGAUGE_E_ASLEEP;
     return physical->probe == ERRAND_STUCK ? GPUGAUGE_E_TIMEOUT : nvml_gpu_attach(physical);
 }

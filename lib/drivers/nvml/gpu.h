@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drivers/nvml/session.h"
+#include "drivers/pci_sysfs.h"
 
 /* What does not change while the driver runs. */
 struct nvml_identity {
@@ -35,6 +36,18 @@ struct nvml_census {
     struct nvml_instance instances[NVML_MOST_INSTANCES];
 };
 
+/* What a row's question gave as it was bound, which also serves the read that follows. */
+struct nvml_trial {
+    struct nvml_question question;
+    int64_t time_ns;
+    int status;
+    bool is_spent;
+    union nvml_output output;      /* Of a getter... */
+    struct nvml_field_value field; /* ...or a field. */
+};
+
+enum { NVML_MOST_TRIALS = 48 };
+
 struct nvml_source {
     struct source source;
     struct nvml_gpu *gpu;
@@ -54,8 +67,9 @@ struct nvml_gpu {
     /* Of a GPU. */
     unsigned index;
     struct nvml_gpu *_Atomic partitions; /* Retired ones too. */
-    int power_state_fd;
-    _Atomic int64_t awake_until_ns;
+    struct pci_power power;
+    _Atomic int link_count; /* Negative until it has said. */
+    atomic_bool in_mig_mode;
     pthread_mutex_t attach_lock;
     atomic_bool attached;
     atomic_bool forbidden;
@@ -69,9 +83,9 @@ struct nvml_gpu {
     struct nvml_census census;
     bool has_new_census;
 
-    /* Under the fast lane's lock: the latest trial, which the next metric often shares. */
-    struct nvml_question tried;
-    int tried_status;
+    /* Under the fast lane's lock. */
+    struct nvml_trial trials[NVML_MOST_TRIALS];
+    size_t trial_count;
     bool has_gpm; /* Once it has said so. */
 
     /* Under the slow lane's lock. */
@@ -94,7 +108,7 @@ int nvml_gpu_reach(struct nvml_gpu *gpu);
 /* The same, without the checks that are discovery's own business. May block for ever. */
 int nvml_gpu_attach(struct nvml_gpu *gpu);
 
-bool nvml_gpu_is_asleep(const struct nvml_gpu *gpu);
+bool nvml_gpu_is_asleep(struct nvml_gpu *gpu);
 
 /* As much of the identity as is known yet. */
 struct nvml_identity nvml_gpu_copy_identity(struct nvml_gpu *gpu);
@@ -106,6 +120,8 @@ int nvml_gpu_check(struct nvml_gpu *gpu, int result);
 int nvml_gpu_get(struct nvml_gpu *gpu, enum nvml_call call, unsigned argument,
                  union nvml_output *output);
 int nvml_gpu_get_field(struct nvml_gpu *gpu, unsigned field, unsigned scope, int64_t *number);
+int nvml_gpu_check_field(struct nvml_gpu *gpu, const struct nvml_field_value *field,
+                         int64_t *number);
 
 static inline struct nvml_gpu *nvml_gpu_physical(struct nvml_gpu *gpu)
 {

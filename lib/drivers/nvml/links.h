@@ -7,7 +7,8 @@
 int nvml_links_count(struct nvml_gpu *gpu, unsigned *count);
 
 /* A link that was never connected is unsupported, so that only one that went down reads as down. */
-int nvml_links_read(struct nvml_gpu *gpu, struct channel *const *channels, size_t count);
+int nvml_links_read_states(struct nvml_gpu *gpu, struct channel *const *channels, size_t count);
+int nvml_links_read_fields(struct nvml_gpu *gpu, struct channel *const *channels, size_t count);
 
 void nvml_links_describe(struct nvml_gpu *gpu, struct gpugauge_attributes *attributes);
 

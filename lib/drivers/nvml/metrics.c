@@ -208,8 +208,8 @@ static const struct nvml_row rows[] = {
     { METRIC_PCIE_ERRORS, SOURCE_HEALTH, FIELD(PCIE_COUNT_NAKS_SENT), "nak_sent" },
     { METRIC_PCIE_ERRORS, SOURCE_HEALTH, FIELD(PCIE_COUNT_NAKS_RECEIVED), "nak_received" },
 
-    { METRIC_LINK_UP, SOURCE_LINK_STATE, GET(LINK_STATE), .count = nvml_links_count,
-      .bits = UINT32_MAX },
+    { METRIC_LINK_UP, SOURCE_LINK_STATE, FIELD(NVLINK_GET_STATE), .otherwise = { CALL_LINK_STATE },
+      .count = nvml_links_count },
     EACH_LINK(METRIC_LINK_SPEED, FIELD(NVLINK_GET_SPEED), .convert = from_mega),
     EACH_LINK(METRIC_LINK_TRANSMIT, FIELD(NVLINK_COUNT_XMIT_BYTES), .applies = has_nvlink5),
     EACH_LINK(METRIC_LINK_TRANSMIT, FIELD(NVLINK_THROUGHPUT_DATA_TX), .convert = from_kibi),

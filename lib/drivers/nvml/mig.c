@@ -5,6 +5,17 @@
 #include "drivers/nvml/devices.h"
 #include "os/text.h"
 
+/* An old driver may lack it. One that fails to give it must not make the instance seem another. */
+static int get_text(const struct nvml_api *api, void *handle, enum nvml_call call,
+                    char text[NVML_TEXT_SIZE])
+{
+    union nvml_output output;
+    int result = nvml_get(api, handle, call, 0, &output);
+
+    text_copy(text, NVML_TEXT_SIZE, output.text);
+    return status_is_refusal(nvml_status(result)) ? NV_SUCCESS : result;
+}
+
 static int look_at_slot(struct nvml_gpu *gpu, unsigned slot, struct nvml_instance *instance)
 {
     const struct nvml_api *api = &gpu->session->api;
@@ -20,11 +31,9 @@ static int look_at_slot(struct nvml_gpu *gpu, unsigned slot, struct nvml_instanc
     if ((result = nvml_get(api, instance->handle, CALL_COMPUTE_INSTANCE, 0, &output)))
         return result;
     instance->compute_instance = output.u32[0];
-    nvml_get(api, instance->handle, CALL_UUID, 0, &output);
-    text_copy(instance->uuid, sizeof(instance->uuid), output.text);
-    nvml_get(api, instance->handle, CALL_NAME, 0, &output);
-    text_copy(instance->name, sizeof(instance->name), output.text);
-    return NV_SUCCESS;
+    if ((result = get_text(api, instance->handle, CALL_UUID, instance->uuid)))
+        return result;
+    return get_text(api, instance->handle, CALL_NAME, instance->name);
 }
 
 int nvml_mig_take_census(struct nvml_gpu *gpu, struct nvml_census *census)
@@ -37,9 +46,10 @@ int nvml_mig_take_census(struct nvml_gpu *gpu, struct nvml_census *census)
 
     int status = nvml_gpu_get(gpu, CALL_MIG_MODE, 0, &output);
 
-    if (status || output.u32[0] != NV_DEVICE_MIG_ENABLE)
+    if (status)
         return status;
-    if ((status = nvml_gpu_get(gpu, CALL_MIG_SLOTS, 0, &output)))
+    gpu->in_mig_mode = output.u32[0] == NV_DEVICE_MIG_ENABLE;
+    if (!gpu->in_mig_mode || (status = nvml_gpu_get(gpu, CALL_MIG_SLOTS, 0, &output)))
         return status;
     for (unsigned slot = 0; slot < MIN(output.u32[0], NVML_MOST_INSTANCES); slot++) {
         int result = look_at_slot(gpu, slot, &census->instances[census->count]);

@@ -96,6 +96,8 @@ static int fetch_list(struct nvml_gpu *gpu, const enum nvml_call versions[VERSIO
 
         if (!result && !has_sane_pids(records))
             verdict = GPUGAUGE_E_INVALID;
+        else if (result == NV_ERROR_NOT_SUPPORTED) /* It is the list that is lacking. */
+            break;
         else if (nvml_status(result) != GPUGAUGE_E_UNSUPPORTED)
             return nvml_gpu_check(gpu, result);
     }

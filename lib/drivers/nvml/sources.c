@@ -36,9 +36,9 @@ static const struct source_kind {
     /* Each direction blocks for 20 ms. */
     [SOURCE_PCIE_TRAFFIC] = { "pcie_traffic", SECOND, LANE_SLOW, nvml_getters_read,
                               nvml_getters_look_for },
-    [SOURCE_LINKS] = { "links", REFRESH, LANE_SLOW, nvml_links_read, nvml_getters_look_for },
-    /* A call for each link, and every region watches it. */
-    [SOURCE_LINK_STATE] = { "link_state", SECOND, LANE_SLOW, nvml_links_read,
+    [SOURCE_LINKS] = { "links", REFRESH, LANE_SLOW, nvml_links_read_fields, nvml_getters_look_for },
+    /* Every region watches it, and an old driver takes a call for each link. */
+    [SOURCE_LINK_STATE] = { "link_state", SECOND, LANE_SLOW, nvml_links_read_states,
                             nvml_getters_look_for },
     [SOURCE_FABRIC] = { "fabric", SECOND, LANE_SLOW, nvml_fabric_read, nvml_getters_look_for },
     [SOURCE_GPM] = { "gpm", NVML_GPM_PERIOD, LANE_SLOW, nvml_gpm_read, nvml_gpm_offers,

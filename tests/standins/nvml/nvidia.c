@@ -119,9 +119,14 @@ int nvmlDeviceGetFieldValues(void *device, int count, struct nvml_field_value *f
     for (struct nvml_field_value *field = fields; !result && field < fields + count; field++) {
         struct answer answer = look_up(device, __func__, TWO(field->field_id, field->scope_id));
 
+        if (field->field_id == NV_FI_DEV_NVLINK_GET_STATE && !answer.since_ns) {
+            answer = look_up(device, "nvmlDeviceGetNvLinkState", ONE(field->scope_id));
+            field->value_type = NV_VALUE_TYPE_UNSIGNED_INT;
+        } else {
+            field->value_type = (int32_t)take(&answer);
+        }
         field->nvml_return = answer.result;
         field->timestamp = time(NULL) * INT64_C(1000000);
-        field->value_type = (int32_t)take(&answer);
         field->value.ull_val = take(&answer);
     }
     return result;

@@ -18,7 +18,7 @@ extern const char standin_prefix[];
 struct answer {
     int result;
     const char *next; /* The outputs that have not been taken. */
-    int64_t since_ns;
+    int64_t since_ns; /* 0 if there is no line. */
 };
 
 struct gpm_sample {
