@@ -9,6 +9,24 @@ static int work(void)
     return thrd_sleep(&(struct timespec){ .tv_sec = 1 }, NULL);
 }
 
+static void print(const struct gpugauge_result *result)
+{
+    printf("%.2f s, %s\n", result->seconds, gpugauge_verdict_name(result->verdict));
+    if (result->energy)
+        printf("%.0f J (%.0f to %.0f)\n", result->energy->joules, result->energy->low_joules,
+               result->energy->high_joules);
+    for (size_t i = 0; i < result->device_count; i++) {
+        const struct gpugauge_statistics *clock =
+            gpugauge_device_result_find(result->devices[i], "clock_core_hertz", NULL);
+
+        if (clock)
+            printf("%s ran at %.0f MHz\n", gpugauge_device_get_id(result->devices[i]->device),
+                   clock->mean / 1e6);
+    }
+    for (size_t i = 0; i < result->reason_count; i++)
+        printf("%s\n", result->reasons[i]->text);
+}
+
 int main(void)
 {
     struct gpugauge_context *context = NULL;
@@ -23,12 +41,7 @@ int main(void)
     if (failed)
         fprintf(stderr, "%s\n", gpugauge_error_message());
     else
-        printf("%.2f s, %s\n", result->seconds, gpugauge_verdict_name(result->verdict));
-    if (!failed && result->energy)
-        printf("%.0f J (%.0f to %.0f)\n", result->energy->joules, result->energy->low_joules,
-               result->energy->high_joules);
-    for (size_t i = 0; !failed && i < result->reason_count; i++)
-        printf("%s\n", result->reasons[i]->text);
+        print(result);
     gpugauge_region_free(region);
     gpugauge_meter_close(meter);
     gpugauge_context_close(context);

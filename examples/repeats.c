@@ -23,7 +23,7 @@ int main(void)
 {
     struct gpugauge_context *context = NULL;
     struct gpugauge_meter *meter = NULL;
-    const struct gpugauge_summary *summary = NULL;
+    struct gpugauge_summary *summary = NULL;
 
     int failed = gpugauge_context_open(NULL, &context) ||
                  gpugauge_meter_open(context, "gpu0", NULL, GPUGAUGE_PERIOD_DEFAULT, &meter);

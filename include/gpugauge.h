@@ -7,9 +7,13 @@
  * Errors. A call that can fail returns an enum gpugauge_status, writes its results only on
  * success, and leaves the cause for gpugauge_error_message(). The library never prints or exits.
  *
- * Ownership. What an `open` or `new` call returns is yours to close or free; those calls accept
- * NULL. Devices and their strings live as long as their context, metrics for ever. Objects of one
- * context may be closed in any order.
+ * Ownership. An object that you are given as `const` is borrowed. Any other is yours to close, free
+ * or release, and those calls accept NULL; elsewhere a pointer may be NULL only where its comment
+ * says so. Devices and their strings live as long as their context, metrics for ever. Objects of
+ * one context may be closed in any order.
+ *
+ * Growth. Later releases may add values to any enum, and members at the end of any struct that is
+ * not called final. So keep a `default` case, and read structs through the pointers you are given.
  *
  * Threads. Threads may share a context and its devices. Other objects say what they allow.
  * In the child of a fork(), inherited objects give GPUGAUGE_E_FORKED and close harmlessly.
@@ -74,7 +78,7 @@ enum gpugauge_status {
 /** The word for a status in JSON and messages: "ok", "unsupported", "asleep" and so on. */
 const char *gpugauge_status_name(int status);
 
-/** The cause and the remedy of this thread's latest failed call. Valid until its next call. */
+/** The cause and the remedy of this thread's latest failure, until it calls the library again. */
 const char *gpugauge_error_message(void);
 
 /* ---- Context: the devices of one machine ----------------------------------------------------- */
@@ -83,7 +87,11 @@ const char *gpugauge_error_message(void);
 int gpugauge_options_new(struct gpugauge_options **out);
 void gpugauge_options_free(struct gpugauge_options *options);
 
-/** Read sys/, proc/ and dev/ under @p directory, and load only vendor libraries that are named. */
+/**
+ * Read sys/, proc/ and dev/ under @p directory, and load only vendor libraries that are named.
+ *
+ * @param directory NULL for this machine.
+ */
 int gpugauge_options_set_root(struct gpugauge_options *options, const char *directory);
 
 /** Use a simulated node instead of this machine. */
@@ -109,8 +117,7 @@ int gpugauge_context_refresh(struct gpugauge_context *context);
  * Ask whether devices may be missing from the context.
  *
  * @return GPUGAUGE_E_NOT_FOUND if it has none, or the failure of a driver that is installed and
- *         does not work. The error message says what was looked for, what was found, and what to
- * do.
+ *         does not work. The message says what was looked for, what was found, and what to do.
  */
 int gpugauge_context_check_drivers(struct gpugauge_context *context);
 
@@ -204,7 +211,7 @@ struct gpugauge_reading {
     uint32_t series; /**< A small number for this device, metric and instance in this context. */
 };
 
-/** A snapshot has the readings of one moment, ordered by device, metric and instance. */
+/** A snapshot is an array of the readings of one moment, by device, metric and instance. */
 const struct gpugauge_reading *
 gpugauge_snapshot_get_readings(const struct gpugauge_snapshot *snapshot);
 size_t gpugauge_snapshot_get_count(const struct gpugauge_snapshot *snapshot);
@@ -228,12 +235,12 @@ int gpugauge_snapshot_get_state(const struct gpugauge_snapshot *snapshot,
 /**
  * Compile devices and metrics into the fewest driver reads. Use a query from one thread at a time.
  *
- * @param devices Names for gpugauge_context_find_device(), with commas between, or the words "all"
- *                (as NULL), "gpus", "nics", and "visible" for what CUDA or HIP could use here.
+ * @param devices Names for gpugauge_context_find_device(), with commas between; or "gpus",
+ *                "partitions", "nics", "visible" (what CUDA or HIP could use here), "all" or NULL.
  * @param metrics Names for gpugauge_catalogue_find_metric(), with commas between; patterns such as
- *                "clock_*"; or the words "basic", "quick" (as NULL: what answers at once) and
- * "all".
- * @return GPUGAUGE_E_NOT_FOUND for an unknown name, or if there is no device to read.
+ *                "clock_*"; or "basic", "quick" (what answers at once) or "all". NULL is "quick".
+ * @return GPUGAUGE_E_NOT_FOUND for an unknown name, or if there is no device to read;
+ *         GPUGAUGE_E_ARGUMENT for a metric that is an event, which only a watch has.
  */
 int gpugauge_query_open(struct gpugauge_context *context, const char *devices, const char *metrics,
                         struct gpugauge_query **out);
@@ -251,9 +258,10 @@ int gpugauge_query_read(struct gpugauge_query *query, const struct gpugauge_snap
 
 /* ---- Watches: sample in the background ------------------------------------------------------- */
 
+#define GPUGAUGE_PERIOD_DEFAULT (20 * GPUGAUGE_MILLISECOND)
+
 /** As a period: each source as often as its sensor is worth reading. */
 #define GPUGAUGE_PERIOD_FASTEST INT64_C(0)
-#define GPUGAUGE_PERIOD_DEFAULT (20 * GPUGAUGE_MILLISECOND)
 
 /**
  * Start sampling, at once and then every @p period_ns, but no source faster than it refreshes.
@@ -308,12 +316,7 @@ int gpugauge_watch_get_fd(struct gpugauge_watch *watch, int *fd);
 
 /* ---- Results: what a region came to ---------------------------------------------------------- */
 
-/*
- * What a measured region came to: its energy, its statistics, and whether to trust them.
- *
- * The library owns these structs, and later releases may add members at their ends. Read them
- * through the pointers that you are given. A figure that is unknown is NaN, never 0.
- */
+/* A figure that is unknown is NaN, never 0. */
 
 /** The worst effect among a region's reasons. Higher is worse. */
 enum gpugauge_verdict {
@@ -382,7 +385,6 @@ struct gpugauge_statistics {
 
 struct gpugauge_device_result {
     const struct gpugauge_device *device;
-    const char *host;                     /**< NULL for this machine, or if it is unknown. */
     const struct gpugauge_energy *energy; /**< NULL if it is unknown. */
 
     /** In the catalogue's order. A metric that never had a value is left out. */
@@ -429,7 +431,10 @@ struct gpugauge_spread {
     double deviation; /**< Of the sample: NaN until there are two repeats. */
 };
 
-/** The regions of one name. Figures are for one repeat, or for one iteration if it had any. */
+/**
+ * The regions of one name. Figures are for one repeat. Once any repeat has had iterations they are
+ * for one iteration, and leave out the repeats that had none.
+ */
 struct gpugauge_summary {
     const char *name;
     uint64_t repeats;
@@ -446,10 +451,10 @@ struct gpugauge_summary {
     const struct gpugauge_energy *energy;
 };
 
-/* ---- Measuring ------------------------------------------------------------------------------- */
+/* ---- Meters: sample for regions -------------------------------------------------------------- */
 
 /*
- * Regions: what the GPUs did between two instants, or between two events on a stream.
+ * A region is what the GPUs did between two instants, or between two events on a stream.
  *
  * Threads may share a meter, and its regions may nest and overlap. One thread at a time uses a
  * region. Nothing here synchronises a stream, creates a CUDA or HIP context, or loads a runtime.
@@ -457,8 +462,6 @@ struct gpugauge_summary {
 
 struct gpugauge_meter;
 struct gpugauge_region;
-
-/* ---- Meters: sample for regions -------------------------------------------------------------- */
 
 /**
  * Start sampling, and wait briefly for the first samples. Keep one meter for many regions.
@@ -479,8 +482,8 @@ void gpugauge_meter_close(struct gpugauge_meter *meter);
  * @return GPUGAUGE_E_TIMEOUT, or GPUGAUGE_E_NOT_FOUND if none of that name has a result.
  */
 int gpugauge_meter_summarize(struct gpugauge_meter *meter, const char *name, int64_t timeout_ns,
-                             const struct gpugauge_summary **out);
-void gpugauge_summary_free(const struct gpugauge_summary *summary);
+                             struct gpugauge_summary **out);
+void gpugauge_summary_free(struct gpugauge_summary *summary);
 
 /* ---- Regions --------------------------------------------------------------------------------- */
 
@@ -567,16 +570,13 @@ int gpugauge_region_end_when(struct gpugauge_region *region, uint64_t iterations
 int gpugauge_mark_begin(const char *name);
 int gpugauge_mark_end(const char *name);
 
-/* ---- Processes ------------------------------------------------------------------------------- */
-
-/* Who is on which GPU. */
+/* ---- Processes: who is on which GPU ---------------------------------------------------------- */
 
 struct gpugauge_processes;
 
 /**
- * One process on one device. Later releases may add members at the end.
- *
- * What is unknown is NULL or NaN. Text is as the process chose it: any bytes but NUL.
+ * One process on one device. What is unknown is NULL or NaN.
+ * Text is as the process chose it: any bytes but NUL.
  */
 struct gpugauge_process {
     const struct gpugauge_device *device;
@@ -639,9 +639,7 @@ const struct gpugauge_process *gpugauge_processes_get(const struct gpugauge_proc
 int gpugauge_processes_get_status(const struct gpugauge_processes *processes,
                                   const struct gpugauge_device *device);
 
-/* ---- Health ---------------------------------------------------------------------------------- */
-
-/* Whether the hardware is fit for work, and what to do if it is not. */
+/* ---- Health: whether the hardware is fit for work -------------------------------------------- */
 
 struct gpugauge_health;
 
@@ -656,11 +654,10 @@ enum gpugauge_severity {
 /** "ok", "unknown", "warning" or "fault". */
 const char *gpugauge_severity_name(enum gpugauge_severity severity);
 
-/** Later releases may add members at the end. */
 struct gpugauge_finding {
     const char *code;                     /**< For programs, such as "ecc_uncorrected". */
     const char *text;                     /**< For people: what was found. */
-    const char *advice;                   /**< May be NULL. */
+    const char *remedy;                   /**< What to do about it. May be NULL. */
     const struct gpugauge_device *device; /**< NULL if it is about the whole machine. */
     enum gpugauge_severity severity;
 
@@ -696,15 +693,13 @@ enum gpugauge_severity gpugauge_health_get_severity(const struct gpugauge_health
                                                     const struct gpugauge_device *device);
 
 /**
- * Put a watch's reading of a GPUGAUGE_METRIC_EVENT into words, with advice, as far as they fit:
- * "XID 79: the GPU fell off the bus; reboot the host". `size` is at least 1.
+ * Put a watch's reading of a GPUGAUGE_METRIC_EVENT into words, with the remedy, as far as they fit:
+ * "XID 79: the GPU fell off the bus; reboot the host". @p size is at least 1.
  */
 enum gpugauge_severity gpugauge_event_describe(const struct gpugauge_reading *event, char *buffer,
                                                size_t size);
 
-/* ---- Topology -------------------------------------------------------------------------------- */
-
-/* How GPUs and NICs are connected. */
+/* ---- Topology: how GPUs and NICs are connected ----------------------------------------------- */
 
 struct gpugauge_topology;
 
@@ -719,7 +714,7 @@ enum gpugauge_pcie_path {
     GPUGAUGE_PATH_UNKNOWN = 6,
 };
 
-/** The ways from one device to another. Later releases may add members at the end. */
+/** The ways from one device to another. */
 struct gpugauge_route {
     enum gpugauge_pcie_path pcie;
     const char *link_type; /**< "nvlink", "xgmi" or "ixlink" if such links join them, else NULL. */
@@ -753,14 +748,9 @@ const struct gpugauge_device *
 gpugauge_topology_get_nearest_nic(const struct gpugauge_topology *topology,
                                   const struct gpugauge_device *gpu);
 
-/* ---- Clocks ---------------------------------------------------------------------------------- */
-
-/* The state of a GPU's clocks, and a lock on them that undoes itself. */
+/* ---- The state of the clocks ----------------------------------------------------------------- */
 
 struct gpugauge_clocks;
-struct gpugauge_lock;
-
-/* ---- State ----------------------------------------------------------------------------------- */
 
 enum gpugauge_clock_mode {
     GPUGAUGE_CLOCK_UNKNOWN = 0,
@@ -774,7 +764,7 @@ enum gpugauge_clock_mode {
 /** "unknown", "unlocked", "boost_enabled", "boost_disabled", "locked_rated" or "locked". */
 const char *gpugauge_clock_mode_name(enum gpugauge_clock_mode mode);
 
-/** Who took a gpugauge lock. Later releases may add members at the end. */
+/** Who took a gpugauge lock. */
 struct gpugauge_lock_holder {
     uint32_t uid;
     uint32_t pid; /**< In the holder's own namespace, as is the next. */
@@ -785,13 +775,13 @@ struct gpugauge_lock_holder {
     double hertz;       /**< Likewise. */
 };
 
-/** Later releases may add members at the end. What is unknown is NULL or NaN. */
+/** What is unknown is NULL or NaN. */
 struct gpugauge_clock_state {
     const struct gpugauge_device *device;
     enum gpugauge_clock_mode mode;
-    int32_t status;     /**< GPUGAUGE_OK, or why the mode is unknown. */
-    const char *detail; /**< The vendor's word for the mode, or the cause of `status`. */
-    double locked_hertz;
+    int32_t status;      /**< GPUGAUGE_OK, or why the mode is unknown. */
+    const char *detail;  /**< The vendor's word for the mode, or the cause of `status`. */
+    double locked_hertz; /**< The ceiling in force, where the driver tells it. */
 
     double core_hertz;
     double core_max_hertz;
@@ -821,7 +811,9 @@ void gpugauge_clocks_free(struct gpugauge_clocks *clocks);
 const struct gpugauge_clock_state *gpugauge_clocks_get(const struct gpugauge_clocks *clocks,
                                                        size_t index);
 
-/* ---- The lock -------------------------------------------------------------------------------- */
+/* ---- A lock on the clocks, which undoes itself ----------------------------------------------- */
+
+struct gpugauge_lock;
 
 /** As a frequency: the level that the vendor rates as sustainable. */
 #define GPUGAUGE_LOCK_RATED 0.0
@@ -834,7 +826,7 @@ const struct gpugauge_clock_state *gpugauge_clocks_get(const struct gpugauge_clo
  *
  * @param devices As for gpugauge_query_open(). NULL is the GPU that CUDA or HIP could use here, or
  *                several if a visibility variable chose them.
- * @param hertz   A whole number of megahertz, in hertz; or GPUGAUGE_LOCK_RATED.
+ * @param hertz   A whole number of megahertz, such as 1410e6; or GPUGAUGE_LOCK_RATED.
  * @return GPUGAUGE_E_BUSY if a GPU is locked already or another user runs on it;
  *         GPUGAUGE_E_ARGUMENT for a frequency that it lacks, or if the GPUs have to be named;
  *         GPUGAUGE_E_PERMISSION, under GPUGAUGE_READ_ONLY too; or GPUGAUGE_E_UNSUPPORTED.
@@ -848,7 +840,7 @@ int gpugauge_lock_acquire(struct gpugauge_context *context, const char *devices,
  */
 int gpugauge_lock_release(struct gpugauge_lock *lock);
 
-/** Later releases may add members at the end. */
+/** How a lock holds one GPU. */
 struct gpugauge_locked_gpu {
     const struct gpugauge_device *device;
     const char *method; /**< "nvml", "nvperf", "stable_pstate", "determinism", "range"... */

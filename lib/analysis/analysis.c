@@ -25,6 +25,17 @@ struct analysis {
     size_t series_capacity;
 };
 
+/* Only a report from files has hosts, so the public struct does not. */
+struct hosted_result {
+    struct gpugauge_device_result result;
+    const char *host;
+};
+
+const char *device_result_get_host(const struct gpugauge_device_result *result)
+{
+    return CONTAINER_OF(result, const struct hosted_result, result)->host;
+}
+
 static int64_t get_delay(const struct gpugauge_device *device)
 {
     return MAX(sensor_get_delay(&device->power_timing), sensor_get_delay(&device->energy_timing));
@@ -202,15 +213,26 @@ static void write_statistics(struct analysis *analysis, const struct tally *tall
     }
 }
 
+static bool has_partition(const struct analysis *analysis, const struct gpugauge_device *gpu)
+{
+    for (size_t i = 0; i < analysis->tally_count; i++) {
+        if (analysis->tallies[i]->device->parent == gpu)
+            return true;
+    }
+    return false;
+}
+
 static void write_device(struct analysis *analysis, const struct tally *tally,
                          struct gpugauge_device_result *result)
 {
+    static const struct reason_kind whole = { "whole_gpu", NOTE,
+                                              "keep others off its other partitions" };
     struct draft *draft = analysis->draft;
     bool is_gpu = tally->device->kind == GPUGAUGE_DEVICE_GPU;
     struct metering metering = { .known = false };
     struct evidence evidence = { draft, tally, result, &metering };
 
-    *result = (struct gpugauge_device_result){ .device = tally->device, .host = tally->host };
+    *result = (struct gpugauge_device_result){ .device = tally->device };
     if (is_gpu)
         metering = sensors_finish(&tally->sensors, analysis->region, draft->result.seconds);
     if (metering.known)
@@ -219,23 +241,35 @@ static void write_device(struct analysis *analysis, const struct tally *tally,
     judge_conditions(&evidence);
     if (is_gpu)
         judge_measurement(&evidence);
+    if (metering.known && has_partition(analysis, tally->device))
+        evidence_report(&evidence, whole, "its energy is the whole GPU's, not one partition's");
 }
 
 static void write_devices(struct analysis *analysis)
 {
     struct draft *draft = analysis->draft;
     size_t count = analysis->tally_count;
-    struct gpugauge_device_result *results = draft_keep(draft, NULL, count * sizeof(*results));
+    struct hosted_result *results = draft_keep(draft, NULL, count * sizeof(*results));
     const struct gpugauge_device_result **list = draft_keep(draft, NULL, count * sizeof(*list));
 
     if (!results || !list)
         return;
     for (size_t i = 0; i < count; i++) {
-        write_device(analysis, analysis->tallies[i], &results[i]);
-        list[i] = &results[i];
+        results[i].host = analysis->tallies[i]->host;
+        write_device(analysis, analysis->tallies[i], &results[i].result);
+        list[i] = &results[i].result;
     }
     draft->result.devices = list;
     draft->result.device_count = count;
+}
+
+static bool share_host(const struct gpugauge_device_result *a,
+                       const struct gpugauge_device_result *b)
+{
+    const char *one = device_result_get_host(a);
+    const char *other = device_result_get_host(b);
+
+    return strcmp(one ? one : "", other ? other : "") == 0;
 }
 
 /* Whether the sensor of `a` covers `b`. */
@@ -245,7 +279,7 @@ static bool covers(const struct gpugauge_device_result *a, const struct gpugauge
 
     return a->device == gpu ||
            (gpu->power_domain[0] && strcmp(a->device->power_domain, gpu->power_domain) == 0 &&
-            strcmp(a->host ? a->host : "", b->host ? b->host : "") == 0);
+            share_host(a, b));
 }
 
 /* The device whose energy stands for this one's in the total, or NULL if none has any. */
@@ -338,10 +372,10 @@ int analysis_finish(struct analysis *analysis, const struct region_label *label,
     result->begin_ns = analysis->region.begin_ns;
     result->end_ns = analysis->region.end_ns;
     result->seconds =
-        label->seconds > 0 ? label->seconds : (double)period_length(analysis->region) / 1e9;
+        label->seconds > 0 ? label->seconds : (double)period_length(analysis->region) / SECOND;
     result->iterations = label->iterations;
     result->seconds_per_iteration =
-        label->iterations ? result->seconds / (double)label->iterations : UNKNOWN;
+        label->iterations ? result->seconds / (double)label->iterations : NAN;
     judge_region(analysis);
     write_devices(analysis);
     write_total(draft);

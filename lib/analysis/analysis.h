@@ -72,6 +72,9 @@ int analysis_finish(struct analysis *analysis, const struct region_label *label,
                     struct gpugauge_result **out);
 void result_free(struct gpugauge_result *result);
 
+/* That of analysis_add_device(). */
+const char *device_result_get_host(const struct gpugauge_device_result *result);
+
 /* As gpugauge_device_result_find(). */
 const struct gpugauge_statistics *device_result_find(const struct gpugauge_device_result *result,
                                                      enum metric_id metric, const char *instance);

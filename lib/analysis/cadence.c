@@ -9,7 +9,8 @@
 #define FLICKER 0.02
 enum { FLICKERS_TO_TRUST = 4 };
 
-int64_t cadence_get_period(const struct cadence *cadence, int64_t declared_ns)
+/* The time between updates: `declared_ns`, unless the sensor has shown itself to be slower. */
+static int64_t get_period(const struct cadence *cadence, int64_t declared_ns)
 {
     bool trusted = cadence->flickers >= FLICKERS_TO_TRUST && cadence->shortest_ns <= SLOWEST_PERIOD;
 
@@ -42,7 +43,7 @@ struct update cadence_place(const struct cadence *cadence, int64_t period_ns, in
 size_t cadence_poll(struct cadence *cadence, int64_t declared_ns, int64_t now, double value,
                     struct update updates[MOST_UPDATES_PER_POLL])
 {
-    int64_t period_ns = cadence_get_period(cadence, declared_ns);
+    int64_t period_ns = get_period(cadence, declared_ns);
     struct update latest = cadence->latest;
     bool changed = cadence->started && value != latest.value;
     size_t count = 0;

@@ -23,9 +23,6 @@ struct cadence {
 
 enum { MOST_UPDATES_PER_POLL = 2 };
 
-/* The time between updates: `declared_ns`, unless the sensor has shown itself to be slower. */
-int64_t cadence_get_period(const struct cadence *cadence, int64_t declared_ns);
-
 /* Take in a good poll, later than the last. Returns how many updates it brought to light. */
 size_t cadence_poll(struct cadence *cadence, int64_t declared_ns, int64_t now, double value,
                     struct update updates[MOST_UPDATES_PER_POLL]);

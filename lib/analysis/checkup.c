@@ -16,10 +16,10 @@
 #define LOADED_RATIO 0.5
 #define PLAUSIBLY_HOT_CELSIUS 70
 
-#define ADVICE_RESET "drain the GPU and reset it"
-#define ADVICE_RESET_LATER "reset the GPU when it is next free"
-#define ADVICE_REPLACE "have the GPU replaced"
-#define ADVICE_COOLING "check the fans and the airflow"
+#define REMEDY_RESET "drain the GPU and reset it"
+#define REMEDY_RESET_LATER "reset the GPU when it is next free"
+#define REMEDY_REPLACE "have the GPU replaced"
+#define REMEDY_COOLING "check the fans and the airflow"
 
 /* A count or a flag that should be 0. The first rule that matches a reading is its only one. */
 static const struct rule {
@@ -30,28 +30,28 @@ static const struct rule {
     bool is_flag;     /* ...unless the metric is a state, or this is set. */
 } rules[] = {
     /* clang-format off */
-    { METRIC_ECC_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, ADVICE_RESET },
+    { METRIC_ECC_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, REMEDY_RESET },
       "uncorrectable errors since the driver started" },
-    { METRIC_ECC_MEMORY_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, ADVICE_RESET },
+    { METRIC_ECC_MEMORY_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, REMEDY_RESET },
       "uncorrectable memory errors since the driver started" },
-    { METRIC_RAS_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, ADVICE_RESET },
+    { METRIC_RAS_UNCORRECTED, NULL, { "ecc_uncorrected", FAULT, REMEDY_RESET },
       "uncorrectable errors in block " },
-    { METRIC_ECC_SEEN, "uncorrected", { "ecc_uncorrected", FAULT, ADVICE_RESET },
+    { METRIC_ECC_SEEN, "uncorrected", { "ecc_uncorrected", FAULT, REMEDY_RESET },
       "an uncorrectable error has occurred" },
-    { METRIC_RAS_DEFERRED, NULL, { "ecc_deferred", WARNING, ADVICE_RESET_LATER },
+    { METRIC_RAS_DEFERRED, NULL, { "ecc_deferred", WARNING, REMEDY_RESET_LATER },
       "uncorrectable errors that nothing has met yet, in block " },
     { METRIC_ECC_CORRECTED, NULL, { "ecc_corrected", HARMLESS },
       "corrected errors since the driver started" },
     { METRIC_ECC_SEEN, "corrected", { "ecc_corrected", HARMLESS },
       "an error has been corrected" },
 
-    { METRIC_REMAP_FAILED, NULL, { "remap_failed", FAULT, ADVICE_REPLACE },
+    { METRIC_REMAP_FAILED, NULL, { "remap_failed", FAULT, REMEDY_REPLACE },
       "a bad memory row could not be replaced" },
-    { METRIC_RETIRED_PAGES, "failed", { "remap_failed", FAULT, ADVICE_REPLACE },
+    { METRIC_RETIRED_PAGES, "failed", { "remap_failed", FAULT, REMEDY_REPLACE },
       "bad memory pages that could not be retired" },
-    { METRIC_REMAP_PENDING, NULL, { "remap_pending", WARNING, ADVICE_RESET_LATER },
+    { METRIC_REMAP_PENDING, NULL, { "remap_pending", WARNING, REMEDY_RESET_LATER },
       "a bad memory row waits to be replaced" },
-    { METRIC_RETIRED_PAGES, "pending", { "remap_pending", WARNING, ADVICE_RESET_LATER },
+    { METRIC_RETIRED_PAGES, "pending", { "remap_pending", WARNING, REMEDY_RESET_LATER },
       "bad memory waits to be retired", .is_flag = true },
     { METRIC_REMAPPED_UNCORRECTABLE, NULL, { "remapped", HARMLESS },
       "memory rows replaced after uncorrectable errors" },
@@ -60,17 +60,17 @@ static const struct rule {
     { METRIC_RETIRED_PAGES, NULL, { "remapped", HARMLESS },
       "memory pages out of use, of the kind " },
 
-    { METRIC_FAULT_STATE, "reset_required", { "driver_fault", FAULT, ADVICE_RESET },
+    { METRIC_FAULT_STATE, "reset_required", { "driver_fault", FAULT, REMEDY_RESET },
       "the driver asks for a reset" },
     { METRIC_FAULT_STATE, "reboot_required", { "driver_fault", FAULT, "reboot the host" },
       "the driver asks for a reboot" },
     { METRIC_FAULT_STATE, "fabric", { "driver_fault", FAULT, "check the fabric manager, and 'gpugauge links'" },
       "the driver says that the fabric does not work" },
-    { METRIC_FAULT_STATE, "drain_required", { "driver_fault", FAULT, ADVICE_RESET },
+    { METRIC_FAULT_STATE, "drain_required", { "driver_fault", FAULT, REMEDY_RESET },
       "the driver asks for the GPU to be drained" },
     { METRIC_FAULT_STATE, "fabric_degraded", { "fabric_degraded", WARNING, "see 'gpugauge links'" },
       "the fabric works at less than its bandwidth" },
-    { METRIC_FAULT_STATE, "over_temperature", { "too_hot", WARNING, ADVICE_COOLING },
+    { METRIC_FAULT_STATE, "over_temperature", { "too_hot", WARNING, REMEDY_COOLING },
       "the driver says that the GPU is too hot" },
     { METRIC_FAULT_STATE, NULL, { "driver_fault", FAULT, "look for the cause in the kernel's log" },
       "the driver reports a fault: " },
@@ -179,7 +179,7 @@ static void judge_heat(const struct checkup *checkup, struct diagnosis *diagnosi
     if (value_of(checkup, METRIC_THROTTLE_STATE, CAUSE_THERMAL) > 0 &&
         hottest >= PLAUSIBLY_HOT_CELSIUS)
         diagnosis_add(diagnosis, checkup->device,
-                      (struct symptom){ "too_hot", WARNING, ADVICE_COOLING },
+                      (struct symptom){ "too_hot", WARNING, REMEDY_COOLING },
                       "heat is holding the clocks down, at %.0f C", hottest);
 }
 
@@ -211,7 +211,7 @@ static void judge_pcie(const struct checkup *checkup, struct diagnosis *diagnosi
         return;
     if (checkup->device->kind == GPUGAUGE_DEVICE_NIC)
         diagnosis_add(diagnosis, checkup->device,
-                      (struct symptom){ degraded.code, WARNING, degraded.advice }, "PCIe runs%s",
+                      (struct symptom){ degraded.code, WARNING, degraded.remedy }, "PCIe runs%s",
                       text);
     else if (is_loaded(checkup))
         diagnosis_add(diagnosis, checkup->device, degraded, "PCIe runs%s under load", text);
@@ -303,7 +303,7 @@ static void note_blind_spot(const struct checkup *checkup, enum metric_id metric
         if (reading->status == GPUGAUGE_OK || reading->status == GPUGAUGE_E_UNSUPPORTED)
             continue;
         if (reading->status == GPUGAUGE_E_PERMISSION)
-            symptom.advice = "check as root";
+            symptom.remedy = "check as root";
         if (reading->status == GPUGAUGE_E_TIMEOUT || reading->status == GPUGAUGE_E_PENDING)
             symptom.patience_ns = PATIENCE_FOR_ANSWERS;
         diagnosis_add(diagnosis, checkup->device, symptom, "cannot read %s%s%s: %s",
@@ -342,7 +342,7 @@ static void judge_silence(const struct checkup *checkup, struct diagnosis *diagn
             "it is off the bus, or being reset");
     else
         diagnosis_add(diagnosis, checkup->device,
-                      (struct symptom){ "unresponsive", FAULT, ADVICE_RESET, PATIENCE_FOR_ANSWERS },
+                      (struct symptom){ "unresponsive", FAULT, REMEDY_RESET, PATIENCE_FOR_ANSWERS },
                       "its driver has not answered for %d seconds",
                       (int)(PATIENCE_FOR_ANSWERS / SECOND));
 }

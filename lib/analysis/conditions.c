@@ -5,9 +5,6 @@
 #include "analysis/xid.h"
 #include "model/throttle.h"
 
-#define NOTE GPUGAUGE_EFFECT_NOTE
-#define DISTURBED GPUGAUGE_EFFECT_DISTURBED
-
 /* Throttling disturbs from this share of the time. Less is a note, unless it is a mere blip. */
 #define THROTTLED_SHARE 0.01
 #define THROTTLED_BLIP_SECONDS 0.01
@@ -64,31 +61,31 @@ static bool is_cool_at_full_clock(const struct gpugauge_device_result *result)
            clock->min >= FULL_CLOCK_SHARE * top->max;
 }
 
-static void report_share(const struct evidence *evidence, struct finding finding, const char *what,
+static void report_share(const struct evidence *evidence, struct reason_kind kind, const char *what,
                          double share)
 {
     if (share < THROTTLED_SHARE)
-        finding.effect = NOTE;
+        kind.effect = NOTE;
     if (share > 0)
-        evidence_report(evidence, finding, "%s for %.*f%% of the run", what,
+        evidence_report(evidence, kind, "%s for %.*f%% of the run", what,
                         share < THROTTLED_SHARE ? 2 : 0, 100 * share);
 }
 
 static void judge_throttling(const struct evidence *evidence)
 {
-    static const struct finding hot = { "thermal_throttled", DISTURBED,
-                                        "improve its cooling, or lock the clocks lower" };
-    static const struct finding flagged = { "thermal_flag_unconfirmed", NOTE };
-    static const struct finding braked = { "power_brake", DISTURBED,
-                                           "check the power supplies and their cables" };
-    static const struct finding slowed = { "hardware_slowdown", DISTURBED,
-                                           "check the GPU's cooling and its power supply" };
-    static const struct finding held = { "sync_boost", DISTURBED,
-                                         "find the slowest GPU of the group" };
-    static const struct finding capped = {
+    static const struct reason_kind hot = { "thermal_throttled", DISTURBED,
+                                            "improve its cooling, or lock the clocks lower" };
+    static const struct reason_kind flagged = { "thermal_flag_unconfirmed", NOTE };
+    static const struct reason_kind braked = { "power_brake", DISTURBED,
+                                               "check the power supplies and their cables" };
+    static const struct reason_kind slowed = { "hardware_slowdown", DISTURBED,
+                                               "check the GPU's cooling and its power supply" };
+    static const struct reason_kind held = { "sync_boost", DISTURBED,
+                                             "find the slowest GPU of the group" };
+    static const struct reason_kind capped = {
         "power_capped", NOTE, "lock the clocks lower to compare one GPU with another"
     };
-    static const struct finding limited = { "current_limited", NOTE, NULL };
+    static const struct reason_kind limited = { "current_limited", NOTE, NULL };
     double thermal = get_thermal_share(evidence);
     double brake = get_throttled_share(evidence, CAUSE_POWER_BRAKE);
     double hardware = get_throttled_share(evidence, CAUSE_HARDWARE);
@@ -111,8 +108,8 @@ static void judge_throttling(const struct evidence *evidence)
 
 static void judge_drift(const struct evidence *evidence, const struct trend_point *parts)
 {
-    static const struct finding drifted = { "clock_drift", DISTURBED,
-                                            "warm the GPU up first, or use --lock-clocks" };
+    static const struct reason_kind drifted = { "clock_drift", DISTURBED,
+                                                "warm the GPU up first, or use --lock-clocks" };
     bool capped = get_throttled_share(evidence, CAUSE_POWER) >= THROTTLED_SHARE;
     size_t low = 0;
     size_t high = 0;
@@ -130,7 +127,7 @@ static void judge_drift(const struct evidence *evidence, const struct trend_poin
 /* Every GPU warms up under load. That disturbs only once it moves the clock, which is drift. */
 static void judge_warming(const struct evidence *evidence, const struct trend_point *parts)
 {
-    static const struct finding warming = {
+    static const struct reason_kind warming = {
         "warming_up", NOTE, "a warm GPU draws more: run the load for a while first"
     };
 
@@ -148,7 +145,7 @@ static const char *plural(double count)
 
 static void judge_neighbours(const struct evidence *evidence)
 {
-    static const struct finding shared = {
+    static const struct reason_kind shared = {
         "other_process", DISTURBED, "'gpugauge ps' shows who; measure on a GPU of your own"
     };
     const struct gpugauge_statistics *others =
@@ -169,12 +166,12 @@ static void judge_xids(const struct evidence *evidence)
         return;
 
     const struct xid *xid = xid_describe(evidence->tally->device, code);
-    struct finding finding = { "xid", xid->severity == XID_INFO ? NOTE : DISTURBED, xid->advice };
+    struct reason_kind kind = { "xid", xid->severity == XID_INFO ? NOTE : DISTURBED, xid->remedy };
 
     if (events->samples == 1)
-        evidence_report(evidence, finding, "XID %" PRIu64 ": %s", code, xid->meaning);
+        evidence_report(evidence, kind, "XID %" PRIu64 ": %s", code, xid->meaning);
     else
-        evidence_report(evidence, finding, "XID %" PRIu64 ", the worst of %" PRIu64 ": %s", code,
+        evidence_report(evidence, kind, "XID %" PRIu64 ", the worst of %" PRIu64 ": %s", code,
                         events->samples, xid->meaning);
 }
 
@@ -183,7 +180,7 @@ static void judge_counted_faults(const struct evidence *evidence)
     static const struct {
         enum metric_id metric;
         const char *what;
-        struct finding finding;
+        struct reason_kind kind;
     } faults[] = {
         { METRIC_RESET_EVENT, "reset", { "gpu_reset", DISTURBED, SEE_HEALTH } },
         { METRIC_ECC_UNCORRECTED, "uncorrectable error", { "ecc_errors", DISTURBED, SEE_HEALTH } },
@@ -203,7 +200,7 @@ static void judge_counted_faults(const struct evidence *evidence)
         double count = of_events ? (double)found->samples : found->increase;
 
         if (count > 0)
-            evidence_report(evidence, faults[i].finding, "had %.0f %s%s", count, faults[i].what,
+            evidence_report(evidence, faults[i].kind, "had %.0f %s%s", count, faults[i].what,
                             plural(count));
     }
 }
@@ -211,8 +208,8 @@ static void judge_counted_faults(const struct evidence *evidence)
 /* A link that was never up is one that nobody connected. */
 static void judge_links(const struct evidence *evidence)
 {
-    static const struct finding down = { "link_down", DISTURBED,
-                                         "'gpugauge links' shows which, and their errors" };
+    static const struct reason_kind down = { "link_down", DISTURBED,
+                                             "'gpugauge links' shows which, and their errors" };
     double count = 0;
 
     for (const struct series *each = evidence->tally->series; each; each = each->next_of_tally) {
@@ -225,7 +222,7 @@ static void judge_links(const struct evidence *evidence)
 
 static void judge_loss(const struct evidence *evidence)
 {
-    static const struct finding lost = { "device_lost", DISTURBED, SEE_HEALTH };
+    static const struct reason_kind lost = { "device_lost", DISTURBED, SEE_HEALTH };
     int64_t lost_ns = evidence->tally->lost_ns;
     int64_t begin_ns = evidence->draft->result.begin_ns;
 

@@ -29,7 +29,7 @@ struct gpugauge_finding *diagnosis_add(struct diagnosis *diagnosis,
 
     item->order = diagnosis->count++;
     item->finding = (struct gpugauge_finding){ .code = symptom.code,
-                                               .advice = symptom.advice,
+                                               .remedy = symptom.remedy,
                                                .device = device,
                                                .severity = symptom.severity };
     va_start(arguments, format);

@@ -15,7 +15,7 @@
 struct symptom {
     const char *code;
     enum gpugauge_severity severity;
-    const char *advice;
+    const char *remedy;
     int64_t patience_ns; /* A healthy device can show it in passing, for up to this long. */
 };
 

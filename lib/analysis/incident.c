@@ -12,7 +12,7 @@ static struct symptom explain_xid(const struct incident *incident, char *text, s
         [XID_WARNING] = WARNING, [XID_CRITICAL] = FAULT,       [XID_FATAL] = FAULT,
     };
     const struct xid *xid = xid_describe(incident->device, incident->xid);
-    struct symptom symptom = { "xid", severities[xid->severity], xid->advice };
+    struct symptom symptom = { "xid", severities[xid->severity], xid->remedy };
 
     text_format(text, size, "XID %" PRIu64 ": %s", incident->xid, xid->meaning);
     if (symptom.severity == FAULT && (incident->recovered || incident->nonfatal)) {
@@ -20,7 +20,7 @@ static struct symptom explain_xid(const struct incident *incident, char *text, s
                     incident->recovered ? ", before the driver was loaded anew"
                                         : ", which the driver calls nonfatal");
         symptom.severity = WARNING;
-        symptom.advice = "keep an eye on this GPU";
+        symptom.remedy = "keep an eye on this GPU";
     }
     return symptom;
 }
@@ -62,7 +62,7 @@ enum gpugauge_severity gpugauge_event_describe(const struct gpugauge_reading *ev
     const struct incident incident = { event->device, event->metric->id, event->integer };
     struct symptom symptom = explain(&incident, buffer, size);
 
-    if (symptom.advice)
-        text_append(buffer, size, "; %s", symptom.advice);
+    if (symptom.remedy)
+        text_append(buffer, size, "; %s", symptom.remedy);
     return symptom.severity;
 }

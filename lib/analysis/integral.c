@@ -5,10 +5,8 @@
 /* A load can swing by this share of its mean, one way or the other, where no sample shows it. */
 #define UNSEEN_SWING 0.3
 
-/* How far out a time constant may be, and how much of what a creeping sensor read may be its lag.
- */
-#define RISE_DOUBT 0.25
-#define MOST_OVERSTATED 0.8
+#define RISE_DOUBT 0.25     /* How far out a time constant may be. */
+#define MOST_OVERSTATED 0.8 /* How much of what a creeping sensor read may be its lag. */
 enum { SAMPLES_TO_SHOW_A_CURVE = 4 };
 
 /* Standard deviations in a margin of 95%. */

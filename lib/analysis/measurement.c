@@ -4,9 +4,6 @@
 #include "analysis/verdict.h"
 #include "os/text.h"
 
-#define NOTE GPUGAUGE_EFFECT_NOTE
-#define INCONCLUSIVE GPUGAUGE_EFFECT_INCONCLUSIVE
-
 /* In samples: a region that cannot be judged, and one whose edges are a tenth of it. */
 enum { TOO_FEW_SAMPLES = 2, SHORTEST_REGION = 4, AMPLE_REGION = 10 };
 
@@ -43,7 +40,7 @@ static void report_too_short(const struct evidence *evidence)
                     "repeat the work for %.*f s or more, and measure it all", ample < 1 ? 2 : 1,
                     ample);
     }
-    evidence_report(evidence, (struct finding){ "too_short", INCONCLUSIVE, remedy },
+    evidence_report(evidence, (struct reason_kind){ "too_short", INCONCLUSIVE, remedy },
                     "too short for a sensor that is sampled every %.0f ms",
                     (double)MAX(evidence->metering->spacing_ns, MILLISECOND) / 1e6);
 }
@@ -59,8 +56,8 @@ static uint64_t count_most_samples(const struct gpugauge_device_result *result)
 
 static void judge_sample_count(const struct evidence *evidence)
 {
-    static const struct finding few = { "too_few_samples", INCONCLUSIVE,
-                                        "measure for longer, or sample more often" };
+    static const struct reason_kind few = { "too_few_samples", INCONCLUSIVE,
+                                            "measure for longer, or sample more often" };
     const struct metering *metering = evidence->metering;
     uint64_t samples = metering->known ? metering->samples : count_most_samples(evidence->result);
 
@@ -74,12 +71,13 @@ static void judge_sample_count(const struct evidence *evidence)
 
 static void judge_holes(const struct evidence *evidence)
 {
-    static const struct finding asleep = { "device_asleep", NOTE,
-                                           "if the work did not use it, leave it out with -d" };
+    static const struct reason_kind asleep = { "device_asleep", NOTE,
+                                               "if the work did not use it, leave it out with -d" };
     double unseen = to_seconds(evidence->metering->unseen_ns);
     double share = unseen / evidence->draft->result.seconds;
-    struct finding lost = { "lost_samples", share > TOLERABLE_UNSEEN_SHARE ? INCONCLUSIVE : NOTE,
-                            "check that the sampler kept running, and the driver answering" };
+    struct reason_kind lost = { "lost_samples",
+                                share > TOLERABLE_UNSEEN_SHARE ? INCONCLUSIVE : NOTE,
+                                "check that the sampler kept running, and the driver answering" };
 
     if (evidence->tally->slept)
         evidence_report(evidence, asleep, "asleep for a time, whose energy is not counted");
@@ -90,16 +88,17 @@ static void judge_holes(const struct evidence *evidence)
 
 static void judge_counter(const struct evidence *evidence)
 {
-    static const struct finding disagree = {
+    static const struct reason_kind disagree = {
         "energy_sources_disagree", INCONCLUSIVE,
         "the interval takes in both; measure again, for longer"
     };
     const struct sensors *sensors = &evidence->tally->sensors;
     const struct metering *metering = evidence->metering;
     bool replaced = metering->known && metering->energy.method == GPUGAUGE_ENERGY_POWER;
-    struct finding unsound = { "energy_counter_unsound", replaced ? NOTE : INCONCLUSIVE,
-                               replaced ? "the energy is from power readings instead"
-                                        : "no power reading can stand in for it; measure again" };
+    struct reason_kind unsound = { "energy_counter_unsound", replaced ? NOTE : INCONCLUSIVE,
+                                   replaced
+                                       ? "the energy is from power readings instead"
+                                       : "no power reading can stand in for it; measure again" };
 
     if (sensors->fault == COUNTER_FROZE)
         evidence_report(evidence, unsound, "its energy counter stood still for %.1f s",
@@ -115,10 +114,10 @@ static void judge_counter(const struct evidence *evidence)
 
 static void judge_sensor(const struct evidence *evidence)
 {
-    static const struct finding gaps = { "sensor_gaps", NOTE,
-                                         "a load that pulses can fool it: measure for longer" };
-    static const struct finding shared = { "shared_power", NOTE, "the total counts it once" };
-    static const struct finding none = { "no_energy", NOTE, NULL };
+    static const struct reason_kind gaps = { "sensor_gaps", NOTE,
+                                             "a load that pulses can fool it: measure for longer" };
+    static const struct reason_kind shared = { "shared_power", NOTE, "the total counts it once" };
+    static const struct reason_kind none = { "no_energy", NOTE, NULL };
     const struct metering *metering = evidence->metering;
     const struct tally *tally = evidence->tally;
 
@@ -140,8 +139,8 @@ static void judge_sensor(const struct evidence *evidence)
 /* A GPU that hangs reports no failure. True if it fell silent, which explains what is missing. */
 static bool judge_silence(const struct evidence *evidence)
 {
-    static const struct finding silent = { "device_silent", INCONCLUSIVE,
-                                           "its driver may hang: run 'gpugauge health'" };
+    static const struct reason_kind silent = { "device_silent", INCONCLUSIVE,
+                                               "its driver may hang: run 'gpugauge health'" };
     const struct tally *tally = evidence->tally;
     const struct gpugauge_result *result = &evidence->draft->result;
     int64_t spacing_ns = tally->sensors.power.integral.spacing_ns;

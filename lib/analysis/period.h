@@ -4,8 +4,6 @@
 #include "os/clock.h"
 #include "os/util.h"
 
-#define UNKNOWN __builtin_nan("")
-
 struct period {
     int64_t begin_ns;
     int64_t end_ns;

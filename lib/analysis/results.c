@@ -1,12 +1,15 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "os/util.h"
 
 const char *gpugauge_verdict_name(enum gpugauge_verdict verdict)
 {
-    if (verdict == GPUGAUGE_VERDICT_STEADY)
-        return "steady";
-    return verdict == GPUGAUGE_VERDICT_INCONCLUSIVE ? "inconclusive" : "disturbed";
+    static const char *const names[] = { [GPUGAUGE_VERDICT_STEADY] = "steady",
+                                         [GPUGAUGE_VERDICT_INCONCLUSIVE] = "inconclusive",
+                                         [GPUGAUGE_VERDICT_DISTURBED] = "disturbed" };
+
+    return (size_t)verdict < ARRAY_LEN(names) ? names[verdict] : "unknown";
 }
 
 const char *gpugauge_effect_name(enum gpugauge_effect effect)
@@ -18,7 +21,11 @@ const char *gpugauge_effect_name(enum gpugauge_effect effect)
 
 const char *gpugauge_energy_method_name(enum gpugauge_energy_method method)
 {
-    return method == GPUGAUGE_ENERGY_COUNTER ? "counter" : "power";
+    static const char *const names[] = {
+        [GPUGAUGE_ENERGY_COUNTER] = "counter", [GPUGAUGE_ENERGY_POWER] = "power"
+    };
+
+    return (size_t)method < ARRAY_LEN(names) ? names[method] : "unknown";
 }
 
 const struct gpugauge_statistics *device_result_find(const struct gpugauge_device_result *result,

@@ -13,7 +13,7 @@ struct tally *tally_new(const struct gpugauge_device *device, const char *host)
             .device = device,
             .host = host,
             .sensors.device = device,
-            .trend.celsius = UNKNOWN,
+            .trend.celsius = NAN,
             .heard_ns = INT64_MIN,
             .lost_ns = NEVER,
         };
@@ -140,12 +140,12 @@ bool series_finish(const struct series *series, struct period region,
     *statistics = (struct gpugauge_statistics){
         .metric = series->metric,
         .instance = series->instance,
-        .mean = UNKNOWN,
-        .min = UNKNOWN,
-        .max = UNKNOWN,
-        .deviation = UNKNOWN,
-        .increase = UNKNOWN,
-        .rate = UNKNOWN,
+        .mean = NAN,
+        .min = NAN,
+        .max = NAN,
+        .deviation = NAN,
+        .increase = NAN,
+        .rate = NAN,
     };
     if (series->metric->kind == GPUGAUGE_METRIC_GAUGE)
         return gauge_finish(&series->gauge, region, statistics);

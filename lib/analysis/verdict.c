@@ -2,7 +2,7 @@
 
 #include "os/text.h"
 
-void evidence_report(const struct evidence *evidence, struct finding finding, const char *format,
+void evidence_report(const struct evidence *evidence, struct reason_kind kind, const char *format,
                      ...)
 {
     char text[256];
@@ -12,10 +12,10 @@ void evidence_report(const struct evidence *evidence, struct finding finding, co
     text_vformat(text, sizeof(text), format, arguments);
     va_end(arguments);
     draft_add_reason(evidence->draft, &(struct gpugauge_reason){
-                                          .code = finding.code,
+                                          .code = kind.code,
                                           .text = text,
-                                          .remedy = finding.remedy,
+                                          .remedy = kind.remedy,
                                           .device = evidence->tally->device,
-                                          .effect = finding.effect,
+                                          .effect = kind.effect,
                                       });
 }

@@ -19,12 +19,15 @@ void judge_conditions(const struct evidence *evidence);
 /* Whether the sensors saw enough, and agree. */
 void judge_measurement(const struct evidence *evidence);
 
-/* A kind of reason. */
-struct finding {
+#define NOTE GPUGAUGE_EFFECT_NOTE
+#define INCONCLUSIVE GPUGAUGE_EFFECT_INCONCLUSIVE
+#define DISTURBED GPUGAUGE_EFFECT_DISTURBED
+
+struct reason_kind {
     const char *code;
     enum gpugauge_effect effect;
     const char *remedy;
 };
 
-void evidence_report(const struct evidence *evidence, struct finding finding, const char *format,
+void evidence_report(const struct evidence *evidence, struct reason_kind kind, const char *format,
                      ...) PRINTF_LIKE(3, 4);

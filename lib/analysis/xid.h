@@ -16,7 +16,7 @@ enum xid_severity {
 struct xid {
     enum xid_severity severity;
     const char *meaning;
-    const char *advice;
+    const char *remedy;
 };
 
 /* Never NULL. The table is NVIDIA's, so every code of another vendor is XID_UNKNOWN. */

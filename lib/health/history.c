@@ -91,7 +91,7 @@ static void judge_driver_xids(const struct examination *examination, const struc
     if (!examination->context->is_hardware || checkup->state)
         return;
     if (logged && log_status) {
-        blind.advice = "check as root, on the host";
+        blind.remedy = "check as root, on the host";
         diagnosis_add(examination->diagnosis, device, blind,
                       "earlier XIDs are unknown: the kernel's log cannot be read");
     } else if (!logged && last && last->status != GPUGAUGE_E_UNSUPPORTED) {

@@ -64,7 +64,7 @@ void groups_free(void *groups)
     tdestroy(groups, group_free);
 }
 
-int group_summarize(const struct group *group, const struct gpugauge_summary **out)
+int group_summarize(const struct group *group, struct gpugauge_summary **out)
 {
     const struct gpugauge_summary *summary = repeats_get_summary(group->repeats);
     size_t name_size = strlen(summary->name) + 1;
@@ -82,7 +82,7 @@ int group_summarize(const struct group *group, const struct gpugauge_summary **o
     return GPUGAUGE_OK;
 }
 
-void gpugauge_summary_free(const struct gpugauge_summary *summary)
+void gpugauge_summary_free(struct gpugauge_summary *summary)
 {
-    free((void *)summary);
+    free(summary);
 }

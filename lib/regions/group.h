@@ -23,4 +23,4 @@ int groups_get(void **groups, const char *name, struct group **out);
 void groups_free(void *groups);
 
 /* A copy of the summary so far, for gpugauge_summary_free(). */
-int group_summarize(const struct group *group, const struct gpugauge_summary **out);
+int group_summarize(const struct group *group, struct gpugauge_summary **out);

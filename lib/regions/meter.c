@@ -265,7 +265,7 @@ static bool is_cleared(const void *argument)
 }
 
 int gpugauge_meter_summarize(struct gpugauge_meter *meter, const char *name, int64_t timeout_ns,
-                             const struct gpugauge_summary **out)
+                             struct gpugauge_summary **out)
 {
     int status = context_check_process(meter->context);
 

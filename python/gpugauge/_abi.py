@@ -52,7 +52,7 @@ Statistics = struct(
     "statistics", metric=handle, instance=text, samples=c_uint64, age_seconds=c_double,
     mean=c_double, min=c_double, max=c_double, deviation=c_double, increase=c_double, rate=c_double)
 DeviceResult = struct(
-    "device_result", device=handle, host=text, energy=POINTER(Energy),
+    "device_result", device=handle, energy=POINTER(Energy),
     statistics=POINTER(POINTER(Statistics)), statistics_count=c_size_t)
 Result = struct(
     "result", name=text, begin_ns=c_int64, end_ns=c_int64, seconds=c_double, verdict=enum,
@@ -72,7 +72,7 @@ Process = struct(
     pod_uid=text, memory_bytes=c_double, engine_seconds=c_double, sdma_seconds=c_double,
     utilization_ratio=c_double, sdma_ratio=c_double)
 Finding = struct(
-    "finding", code=text, text=text, advice=text, device=handle, severity=enum, count=c_uint64,
+    "finding", code=text, text=text, remedy=text, device=handle, severity=enum, count=c_uint64,
     time_ns=c_int64, xid=c_uint64)
 Route = struct("route", pcie=enum, link_type=text, link_count=c_uint32, through_switch=c_bool)
 

@@ -22,7 +22,7 @@ class Finding(Record):
     severity: str
     code: str
     text: str
-    advice: str | None
+    remedy: str | None
     count: int | None
     time: float | None
     xid: int | None

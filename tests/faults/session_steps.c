@@ -126,7 +126,7 @@ static int region(struct gpugauge_context *context)
     struct gpugauge_meter *meter = NULL;
     struct gpugauge_region *span = NULL;
     const struct gpugauge_result *result;
-    const struct gpugauge_summary *summary = NULL;
+    struct gpugauge_summary *summary = NULL;
     int status = gpugauge_meter_open(context, NULL, NULL, PERIOD, &meter);
 
     if (!status)

@@ -38,14 +38,14 @@ def test_links_and_topology(simulate):
     )
 
 
-def test_health_names_the_fault_and_the_advice(simulate):
+def test_health_names_the_fault_and_the_remedy(simulate):
     simulate("gpus=2,nics=0,xid=gpu1,xid_code=79")
 
     health = gpugauge.health()
 
     assert (health.severity, health.devices) == ("fault", {"gpu0": "ok", "gpu1": "fault"})
     assert (health.findings[0].xid, health.findings[0].device.id) == (79, "gpu1")
-    assert "reboot" in health.findings[0].advice
+    assert "reboot" in health.findings[0].remedy
 
 
 def test_a_lock_holds_for_its_block():

@@ -169,6 +169,8 @@ static void a_shared_sensor_counts_once_and_a_partition_not_at_all(void **state)
     assert_near(rig.result->energy->joules, 2500, 1e-6);
     assert_false(rig.result->energy->partial);
     check_reason(&rig, "shared_power", GPUGAUGE_EFFECT_NOTE, "another GPU");
+    check_reason(&rig, "whole_gpu", GPUGAUGE_EFFECT_NOTE, "not one partition's");
+    assert_ptr_equal(rig_find_reason(&rig, "whole_gpu")->device, rig.devices[1]);
     rig_close(&rig);
 }
 
@@ -400,6 +402,34 @@ static void repeats_narrow_the_noise_but_not_the_gain_error(void **state)
     rig_close(&rig);
 }
 
+static void a_summary_never_mixes_whole_repeats_with_single_iterations(void **state)
+{
+    const struct gpugauge_energy all = { .joules = 100 };
+    const struct gpugauge_energy each = { .joules = 2 };
+    const struct gpugauge_result plain = { .seconds = 1, .energy = &all };
+    const struct gpugauge_result iterated = { .seconds = 1,
+                                              .energy = &all,
+                                              .iterations = 50,
+                                              .seconds_per_iteration = 0.02,
+                                              .energy_per_iteration = &each };
+    struct repeats *repeats;
+
+    (void)state;
+    assert_ok(repeats_new("step", &repeats));
+
+    const struct gpugauge_summary *summary = repeats_get_summary(repeats);
+
+    repeats_add(repeats, &plain);
+    assert_near(summary->energy->joules, 100, 1e-9);
+    repeats_add(repeats, &iterated);
+    repeats_add(repeats, &plain);
+    assert_int_equal(summary->repeats, 3);
+    assert_near(summary->seconds.max, 0.02, 1e-9);
+    assert_near(summary->joules.max, 2, 1e-9);
+    assert_near(summary->energy->joules, 2, 1e-9);
+    repeats_free(repeats);
+}
+
 static void nvidia_boards_have_their_sensors_timings(void **state)
 {
     static const struct {
@@ -460,6 +490,7 @@ int main(void)
         cmocka_unit_test(a_sensor_that_is_slower_than_declared_is_found_out),
         cmocka_unit_test(a_silence_is_bridged_widely_and_a_long_failure_is_left_out),
         cmocka_unit_test(repeats_narrow_the_noise_but_not_the_gain_error),
+        cmocka_unit_test(a_summary_never_mixes_whole_repeats_with_single_iterations),
         cmocka_unit_test(nvidia_boards_have_their_sensors_timings),
     };
 

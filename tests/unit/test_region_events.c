@@ -213,7 +213,7 @@ static void default_stream_is_that_of_the_threads_gpu(void **state)
 static void queued_regions_cost_one_query_a_poll_and_all_join_the_summary(void **state)
 {
     enum { QUEUED = 200 };
-    const struct gpugauge_summary *summary = NULL;
+    struct gpugauge_summary *summary = NULL;
 
     (void)state;
     standin.launch(stream, FOREVER);

@@ -186,7 +186,7 @@ static void *make_many_regions(void *argument)
 static void summary_counts_every_region_of_its_name_from_many_threads(void **state)
 {
     struct metered metered = metered_open("", "gpu2", NULL);
-    const struct gpugauge_summary *summary = NULL;
+    struct gpugauge_summary *summary = NULL;
     pthread_t threads[THREADS];
     void *failure;
 
@@ -227,7 +227,7 @@ static void summary_has_freed_regions_but_none_that_is_open_or_dropped(void **st
 {
     struct metered metered = metered_open("load=45", "gpu2", NULL);
     struct gpugauge_region *open = must_begin(&metered, "work");
-    const struct gpugauge_summary *summary = NULL;
+    struct gpugauge_summary *summary = NULL;
 
     (void)state;
     gpugauge_region_free(must_begin(&metered, "work"));
@@ -389,7 +389,7 @@ static void forked_child_gets_errors_and_closes_harmlessly(void **state)
     if (child == 0) {
         struct gpugauge_region *other;
         const struct gpugauge_result *result;
-        const struct gpugauge_summary *summary;
+        struct gpugauge_summary *summary;
         bool refused =
             gpugauge_region_begin(metered.meter, "more", &other) == GPUGAUGE_E_FORKED &&
             gpugauge_region_end(region, 0) == GPUGAUGE_E_FORKED &&

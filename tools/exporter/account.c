@@ -182,7 +182,7 @@ const struct gpugauge_reading *account_find(const struct account *account, enum 
                                             const char *instance)
 {
     static const struct gpugauge_reading lacking = { .status = GPUGAUGE_E_UNSUPPORTED,
-                                                     .value = UNKNOWN };
+                                                     .value = NAN };
 
     FOR_EACH_READING (reading, account, metric) {
         if (!instance || !reading->instance || strcmp(reading->instance, instance) == 0)

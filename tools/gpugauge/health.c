@@ -54,7 +54,7 @@ static void print_json(const struct gpugauge_context *context, const struct gpug
         json_put(object, "severity", json_of_severity(finding->severity));
         json_put(object, "code", json_of_text(finding->code));
         json_put(object, "text", json_of_text(finding->text));
-        json_put(object, "advice", json_of_text(finding->advice));
+        json_put(object, "remedy", json_of_text(finding->remedy));
         json_put(object, "xid", json_of_number(unless_zero(finding->xid)));
         json_put(object, "count", json_of_number(unless_zero(finding->count)));
         json_put(object, "time", json_of_text(time_of(context, finding).text));
@@ -103,7 +103,7 @@ static void put_csv_row(struct rows *rows, const struct gpugauge_finding *findin
     csv_put_text(csv, gpugauge_severity_name(finding->severity));
     csv_put_text(csv, finding->code);
     csv_put_text(csv, finding->text);
-    csv_put_text(csv, finding->advice);
+    csv_put_text(csv, finding->remedy);
     csv_put_number(csv, unless_zero(finding->xid));
     csv_put_number(csv, unless_zero(finding->count));
     csv_put_text(csv, time_of(rows->context, finding).text);
@@ -128,8 +128,8 @@ static void put_table_row(struct rows *rows, const struct gpugauge_finding *find
     table_put(rows->table, "%s", finding->device ? finding->device->id : "node");
     table_put(rows->table, "%s", gpugauge_severity_name(finding->severity));
     table_color(rows->table, colors[finding->severity]);
-    table_put(rows->table, "%s%s%s%s", finding->text, when, finding->advice ? "; " : "",
-              finding->advice ? finding->advice : "");
+    table_put(rows->table, "%s%s%s%s", finding->text, when, finding->remedy ? "; " : "",
+              finding->remedy ? finding->remedy : "");
 }
 
 static void print(const struct session *session, const struct gpugauge_health *health)
@@ -144,7 +144,7 @@ static void print(const struct session *session, const struct gpugauge_health *h
         print_json(session->context, health);
     } else if (shared.format == FORMAT_CSV) {
         rows.put = put_csv_row;
-        csv_put_header(&rows.csv, "device,severity,code,text,advice,xid,count,time,simulated");
+        csv_put_header(&rows.csv, "device,severity,code,text,remedy,xid,count,time,simulated");
         put_all(&rows, health);
     } else {
         rows.put = put_table_row;

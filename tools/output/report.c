@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "os/util.h"
 #include "output/memory.h"
 #include "output/report_parts.h"
@@ -35,7 +36,9 @@ void summaries_clear(struct summaries *summaries)
 const char *report_get_host(const struct report *report,
                             const struct gpugauge_device_result *device)
 {
-    return device->host ? device->host : report->host;
+    const char *host = device->device ? device_result_get_host(device) : NULL;
+
+    return host ? host : report->host;
 }
 
 const char *report_find_host(const struct report *report, const struct gpugauge_result *region,
