@@ -20,6 +20,9 @@ class Metric(Record):
     is_integer: bool
     help: str
 
+    def __str__(self) -> str:
+        return self.name
+
 
 _metrics: dict[int, Metric] = {}
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from ._context import Context, Device, DeviceName, Devices
 
+_MEGAHERTZ = range(1, 100_000)
+
 
 class LockHolder(Record):
     """Who took a gpugauge lock, and when. A `stale` one is for unlock_clocks() to clear."""
@@ -99,8 +101,8 @@ def lock_clocks(
     By default at the level that the vendor rates as sustainable, and on the GPU that CUDA or HIP
     could use here. If that is several, name them.
     """
-    if megahertz is not None and not megahertz > 0:
-        raise ArgumentError(f"a clock is in MHz, above 0, or None for the rated one: {megahertz!r}")
+    if megahertz is not None and megahertz not in _MEGAHERTZ:
+        raise ArgumentError(f"a clock is a whole number of MHz, such as 1410; not {megahertz!r}")
     hertz = _abi.LOCK_RATED if megahertz is None else megahertz * 1e6
     return ClockLock(chosen(context), devices, hertz)
 

@@ -27,9 +27,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Union
 
+    from ._catalogue import Metric
+
     DeviceName = Union["Device", str, int]
     Devices = Union[DeviceName, Iterable[DeviceName], None]
-    Metrics = Union[str, Iterable[str], None]
+    Metrics = Union[Metric, str, Iterable[Union[Metric, str]], None]
 
 
 class Device(Record):
@@ -106,9 +108,13 @@ def name_list(names: Devices | Metrics) -> bytes | None:
     """One name or several, as the library takes them."""
     if names is None:
         return None
-    if isinstance(names, bytes):
-        raise TypeError(f"a name is a str, not {names!r}")
-    listed = [names] if isinstance(names, (str, int, Device)) else list(names)
+    listed: list[object]
+    if isinstance(names, (str, int, Record)):
+        listed = [names]
+    elif hasattr(names, "__iter__") and not isinstance(names, bytes):
+        listed = list(names)
+    else:
+        raise TypeError(f"a name is a str, not {names!r}; for cuda:N, see device_of_ordinal()")
     if not listed:
         raise ArgumentError("the list of names is empty; give None for the default")
     return encode(",".join(map(str, listed)))

@@ -119,8 +119,8 @@ def nanoseconds(seconds: float | None, what: str) -> int:
     """None is for ever."""
     if seconds is None:
         return FOREVER
-    if not seconds >= 0:
-        raise ArgumentError(f"{what} is in seconds, from 0 on; not {seconds!r}")
+    if isinstance(seconds, str) or not seconds >= 0:
+        raise ArgumentError(f"{what} is a number of seconds from 0 on, not {seconds!r}")
     return round(min(seconds * _abi.SECOND, FOREVER))
 
 

@@ -60,6 +60,10 @@ def copy_reading(context: Context, raw: Any) -> Reading:
     )
 
 
+def _id_of(device: object) -> str:
+    return f"gpu{device}" if isinstance(device, int) else str(device)
+
+
 class Layout:
     """All of a snapshot but its times and values. It serves until a series or a status changes."""
 
@@ -137,7 +141,7 @@ class Snapshot(Tabular):
         return self._by_device[self._find_id(device)]
 
     def __contains__(self, device: object) -> bool:
-        return str(device) in self._layout.states
+        return _id_of(device) in self._layout.states
 
     def reading(self, device: DeviceName, metric: str, instance: str | None = None) -> Reading:
         """One reading, whose `status` says why a value is absent. By default the first instance."""
@@ -146,6 +150,8 @@ class Snapshot(Tabular):
         place = layout.places[device].get(metric)
         if place is None:
             raise NotFoundError(f"{metric} was not asked of {device}; add it to the metrics")
+        if instance is not None and find_metric(metric).instance_label is None:
+            raise NotFoundError(f"{metric} has one value, and no instances")
         instances = layout.instances.get((device, metric))
         if instances and instance is not None:
             place = instances.get(str(instance))
@@ -169,8 +175,7 @@ class Snapshot(Tabular):
         return Reading._copy(layout.readings[i], time=time, value=value)
 
     def _find_id(self, device: DeviceName) -> str:
-        known = self._layout.states
-        name = f"gpu{device}" if isinstance(device, int) else str(device)
+        known, name = self._layout.states, _id_of(device)
         if name not in known:
             raise NotFoundError(f"{name} is not in this snapshot, which has {', '.join(known)}")
         return name

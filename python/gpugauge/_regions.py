@@ -146,6 +146,8 @@ class Region:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         try:
             if not self._ended:
+                if kind is not None:
+                    self.iterations = None  # How many of them it did is not known.
                 self.end()
         except ForkedError:
             pass  # A forked child is leaving its parent's block.
@@ -167,7 +169,9 @@ class Region:
                 meter=self._meter,
             )
 
-        return enclose(function, make_region)
+        measured = enclose(function, make_region)
+        vars(measured)["_gpugauge_regions"] = name, self._meter
+        return measured
 
     def __reduce__(self) -> str:
         raise TypeError("a Region stays in its process; pass on its result")
@@ -231,7 +235,8 @@ def measure(
     stream: measure its GPU alone, from after the work that is on it at the begin to after that at
         the end. It may be a function that gives the stream. Nothing is synchronised.
     event: begin at this one, which has just been recorded. Region.end() takes the other.
-    iterations: how often the block does its work. It can also be set on the region.
+    iterations: how often the block does its work. It can also be set on the region. If the block
+        raises, they do not count.
     runtime: "cuda" or "hip", for a stream or an event that is given as a plain handle.
     meter: for other devices, metrics or intervals than the default.
     """
@@ -252,8 +257,11 @@ def summary(
     meter: Meter | None = None,
 ) -> Summary:
     """Wait for the ended regions of a name, or of a decorated function, and summarise them."""
-    meter = meter or _default_meter.get()
-    return meter._summarize(encode(name.__qualname__ if callable(name) else name), timeout)
+    if hasattr(name, "_gpugauge_regions"):
+        name, meter = name._gpugauge_regions
+    elif callable(name):
+        raise ArgumentError(f"{name!r} is not decorated with @gpugauge.measure()")
+    return (meter or _default_meter.get())._summarize(encode(name), timeout)
 
 
 class Mark:

@@ -32,11 +32,19 @@ def runtime_number(runtime: str | None, framework: str | None = None) -> int:
     return _abi.RUNTIME.index(runtime)
 
 
+def _is_on_gpu(thing: object) -> bool:
+    return getattr(getattr(thing, "device", None), "type", None) == "cuda"
+
+
 def _address_of(thing: Any, kind: str) -> int:
     if isinstance(thing, int) and not isinstance(thing, bool) and thing >= 0:
         return thing
     if hasattr(thing, f"cuda_{kind}"):
         return int(getattr(thing, f"cuda_{kind}") or 0)
+    # Those of torch.accelerator, which may be of any kind of device. To PyTorch, HIP is "cuda".
+    generic = "native_handle" if kind == "stream" else "event_id"
+    if _framework_of(thing) == "torch" and _is_on_gpu(thing) and hasattr(thing, generic):
+        return int(getattr(thing, generic))
     # CuPy's streams, events and memory all have a `ptr`.
     if _framework_of(thing) == "cupy" and any(
         base.__name__.lower().endswith(kind) for base in type(thing).__mro__
@@ -44,7 +52,9 @@ def _address_of(thing: Any, kind: str) -> int:
         return int(thing.ptr)
     if kind == "stream" and hasattr(thing, "__cuda_stream__"):
         return int(thing.__cuda_stream__()[1])
-    raise TypeError(f"{kind}= takes a {kind} of torch.cuda or CuPy, or its handle; not {thing!r}")
+    raise TypeError(
+        f"{kind}= takes a GPU's {kind}, of PyTorch or CuPy, or its handle; not {thing!r}"
+    )
 
 
 def hand_over(thing: Any, kind: str, runtime: str | None, call: Callable[[int, int], int]) -> int:

@@ -171,3 +171,12 @@ def test_the_catalogue_is_that_of_the_command():
     assert [[each.name, each.unit, each.kind] for each in gpugauge.metrics()] == [
         row.split(",")[:3] for row in rows
     ]
+
+
+def test_a_snapshot_takes_devices_and_metrics_as_the_other_calls_give_them():
+    snapshot = gpugauge.read(gpugauge.device(0), gpugauge.metric("power_watts"))
+
+    assert [each in snapshot for each in (0, "gpu0", gpugauge.device(0), 1)] == [1, 1, 1, 0]
+    assert list(snapshot[0]) == ["power_watts"]
+    with pytest.raises(LookupError, match="no instances"):
+        snapshot.reading(0, "power_watts", "7")

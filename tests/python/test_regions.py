@@ -88,11 +88,31 @@ def test_a_decorator_spans_the_work_of_each_kind_of_function():
     assert plain.__name__ == "plain"
 
 
-def test_an_exception_ends_the_region_and_passes_through():
-    with pytest.raises(ZeroDivisionError), gpugauge.measure() as run:
+def test_a_decorated_function_has_its_summary_whatever_its_name_and_meter():
+    class Model:
+        def __call__(self):
+            pass
+
+    with gpugauge.Meter("gpu2") as meter:
+        functions = [
+            gpugauge.measure("named")(lambda: None),
+            gpugauge.measure(meter=meter)(lambda: None),
+            gpugauge.measure()(Model()),
+        ]
+        for function in functions:
+            function()
+            assert gpugauge.summary(function).repeats == 1
+
+
+def test_an_exception_ends_the_region_and_its_iterations_do_not_count():
+    with gpugauge.measure("step", iterations=10) as whole:
+        time.sleep(0.01)
+    with pytest.raises(ZeroDivisionError), gpugauge.measure("step", iterations=10) as cut:
         1 / 0  # noqa: B018
 
-    assert run.seconds > 0
+    assert cut.seconds > 0
+    assert cut.result.seconds_per_iteration is None
+    assert gpugauge.summary("step").seconds.mean == whole.result.seconds_per_iteration
 
 
 def test_a_result_outlives_its_meter_and_is_plain_data():
@@ -123,10 +143,15 @@ def test_a_result_outlives_its_meter_and_is_plain_data():
         (lambda: gpugauge.measure(iterations=-1).begin(), ValueError, "whole number"),
         (lambda: gpugauge.measure(iterations=1.5).begin(), ValueError, "whole number"),
         (lambda: gpugauge.measure(print), TypeError, "parentheses"),
-        (lambda: gpugauge.measure(stream="cuda:0").begin(), TypeError, "takes a stream"),
+        (lambda: gpugauge.measure(stream="cuda:0").begin(), TypeError, "takes a GPU's stream"),
         (lambda: gpugauge.measure(stream=0, runtime="sycl").begin(), ValueError, "'hip'"),
         (lambda: gpugauge.measure(stream=0).begin(), gpugauge.Error, "CUDA"),
         (lambda: gpugauge.summary("never"), LookupError, "never"),
+        (lambda: gpugauge.summary(print), ValueError, "not decorated"),
+        (lambda: gpugauge.Meter(interval="1s"), ValueError, "number of seconds"),
+        (lambda: gpugauge.Meter(0.0), TypeError, "device_of_ordinal"),
+        (lambda: gpugauge.lock_clocks(1410e6, "gpu0"), ValueError, "MHz, such as 1410;"),
+        (lambda: gpugauge.lock_clocks("gpu0"), ValueError, "MHz, such as 1410;"),
     ],
 )
 def test_misuse_is_an_error_that_names_the_remedy(call, error, remedy):

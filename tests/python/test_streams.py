@@ -67,6 +67,20 @@ def test_events_are_kept_alive_and_give_the_duration(run):
     """)
 
 
+def test_streams_and_events_of_torch_accelerator_serve_if_they_are_a_gpus(run):
+    run("""
+        import torch
+        stream, event = torch.Stream("cuda", 1), torch.Event("cuda")
+        event.record(stream)
+        for edge in ({"stream": stream}, {"event": event}):
+            with gpugauge.measure(**edge) as region:
+                pass
+            assert list(region.devices) == ["gpu0"]
+        with pytest.raises(TypeError, match="a GPU's stream"):
+            gpugauge.measure(stream=torch.Stream("xpu", 0)).begin()
+    """)
+
+
 def test_cupy_and_plain_handles_serve_without_torch(run):
     run("""
         import cupy

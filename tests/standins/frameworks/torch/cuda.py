@@ -61,9 +61,9 @@ def synchronize():
 
 
 @contextmanager
-def device(ordinal):
+def device(which):
     earlier = runtime.get_device()
-    runtime.use_device(ordinal)
+    runtime.use_device(getattr(which, "index", which))
     try:
         yield
     finally:
