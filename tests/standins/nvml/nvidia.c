@@ -120,6 +120,7 @@ int nvmlDeviceGetFieldValues(void *device, int count, struct nvml_field_value *f
         struct answer answer = look_up(device, __func__, TWO(field->field_id, field->scope_id));
 
         if (field->field_id == NV_FI_DEV_NVLINK_GET_STATE && !answer.since_ns) {
+            result = suffer(device, "nvmlDeviceGetNvLinkState");
             answer = look_up(device, "nvmlDeviceGetNvLinkState", ONE(field->scope_id));
             field->value_type = NV_VALUE_TYPE_UNSIGNED_INT;
         } else {

@@ -243,10 +243,25 @@ static int number_after(const char *text, const char *word)
     return strncmp(text, word, length) == 0 ? (int)strtol(text + length, NULL, 10) : 0;
 }
 
+int suffer(const void *handle, const char *function)
+{
+    const char *trouble;
+
+    hold();
+    while (strcmp(trouble = find_trouble(handle, function), "hang") == 0) {
+        let_go();
+        usleep(5000);
+        hold();
+    }
+    let_go();
+    if (number_after(trouble, "lag ") > 0)
+        usleep(1000 * (unsigned)number_after(trouble, "lag "));
+    return number_after(trouble, "error ");
+}
+
 int enter(const void *handle, const char *function, const char *arguments)
 {
     bool starts = strncmp(function, "nvmlInit", strlen("nvmlInit")) == 0;
-    const char *trouble;
     char key[KEY_SIZE];
 
     hold();
@@ -256,18 +271,14 @@ int enter(const void *handle, const char *function, const char *arguments)
         make_key(key, handle, function, arguments);
         dprintf(script.log, "%" PRId64 " %s\n", now_ns(), key);
     }
-    while (strcmp(trouble = find_trouble(handle, function), "hang") == 0) {
-        let_go();
-        usleep(5000);
-        hold();
-    }
 
     bool started = script.users > 0;
 
     let_go();
-    if (number_after(trouble, "lag ") > 0)
-        usleep(1000 * (unsigned)number_after(trouble, "lag "));
-    return started || starts ? number_after(trouble, "error ") : NV_ERROR_UNINITIALIZED;
+
+    int result = suffer(handle, function);
+
+    return started || starts ? result : NV_ERROR_UNINITIALIZED;
 }
 
 struct answer look_up(const void *handle, const char *function, const char *arguments)

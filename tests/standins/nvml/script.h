@@ -35,7 +35,10 @@ unsigned gpu_of(const void *handle);
 /* Count a user of the library in or out. Without any, and after fork(), calls fail. */
 void count_user(int change);
 
-/* Log a call and make its trouble. Returns the error that it is to fail with, or 0. */
+/* Make a function's trouble. Returns the error that it is to fail with, or 0. */
+int suffer(const void *handle, const char *function);
+
+/* Log a call, and do the same. */
 int enter(const void *handle, const char *function, const char *arguments);
 
 /* The line for a call, with no logging and no trouble. */
