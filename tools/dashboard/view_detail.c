@@ -12,7 +12,7 @@ static void draw_title(const struct device_row *row, struct box *box, bool has_r
     char text[256];
 
     paint_word(box, COLOR_STRONG, row->device->id);
-    paint_word(box, COLOR_NONE, overview_short_name(row->device));
+    paint_word(box, COLOR_NONE, human_product(row->device).text);
     if (row->state)
         paint_word(box, row->overview.state_color, row->overview.state.text);
     if (*row->causes) {

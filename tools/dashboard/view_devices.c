@@ -125,7 +125,7 @@ static void draw_row(const struct view *view, int index, const struct line *line
     const struct trail *trail = &row->trails[graphed];
 
     paint_text(line->cells[CELL_ID], view_style_row(view, PANE_DEVICES, index), row->device->id);
-    paint_text(line->cells[CELL_NAME], COLOR_NONE, overview_short_name(row->device));
+    paint_text(line->cells[CELL_NAME], COLOR_NONE, human_product(row->device).text);
     paint_text(line->cells[CELL_STATE], row->overview.state_color, row->overview.state.text);
     (is_nic ? draw_nic : draw_gpu)(row, line);
     paint_graph(line->graph, is_nic ? STYLE_ACCENT : row->overview.state_color, trail->values,

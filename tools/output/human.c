@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/utsname.h>
 
+#include "model/device.h"
 #include "os/clock.h"
 #include "os/text.h"
 
@@ -107,6 +109,30 @@ struct label human_series(const struct gpugauge_reading *reading)
     text_copy(label.text, sizeof(label.text), reading->metric->name);
     if (reading->instance)
         text_append(label.text, sizeof(label.text), ".%s", reading->instance);
+    return label;
+}
+
+static const char *skip_word(const char *text, const char *word)
+{
+    size_t length = strlen(word);
+
+    return strncasecmp(text, word, length) == 0 && text[length] == ' ' ? text + length + 1 : text;
+}
+
+struct label human_product(const struct gpugauge_device *device)
+{
+    static const char *const brands[] = { "GeForce", "Instinct", "Tesla" };
+    const char *name = skip_word(device->name, device_physical(device)->name);
+    struct label label;
+
+    name = skip_word(name, device->vendor);
+    for (size_t i = 0; i < ARRAY_LEN(brands); i++)
+        name = skip_word(name, brands[i]);
+
+    const char *memory = strstr(name, " HBM");
+
+    text_format(label.text, sizeof(label.text), "%.*s", memory ? (int)(memory - name) : -1,
+                *name ? name : "-");
     return label;
 }
 

@@ -32,6 +32,9 @@ struct label human_reading(const struct gpugauge_reading *reading);
 /* "clock_xcd_hertz.3", or only the metric's name for a reading without an instance. */
 struct label human_series(const struct gpugauge_reading *reading);
 
+/* What tells it apart: not its maker's brands or its kind of memory, nor a partition's GPU. */
+struct label human_product(const struct gpugauge_device *device);
+
 /* Its Slurm job, pod or container, cut to where kubectl's and docker's users know it; or "-". */
 struct label human_owner(const struct gpugauge_process *process);
 

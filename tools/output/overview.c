@@ -108,22 +108,6 @@ struct overview overview_of(const struct gpugauge_snapshot *snapshot,
     return overview;
 }
 
-const char *overview_short_name(const struct gpugauge_device *device)
-{
-    static const char *const brands[] = { "NVIDIA ", "GeForce ", "AMD ", "Instinct ", "Iluvatar " };
-    const char *name = device->name;
-    const char *profile = device->parent ? text_after(name, device->parent->name) : NULL;
-
-    if (profile && *profile == ' ')
-        return profile + 1;
-    for (size_t i = 0; i < ARRAY_LEN(brands); i++) {
-        const char *rest = text_after(name, brands[i]);
-
-        name = rest ? rest : name;
-    }
-    return *name ? name : "-";
-}
-
 void overview_print(FILE *stream, const struct gpugauge_snapshot *snapshot)
 {
     static const struct column columns[] = {
@@ -138,7 +122,7 @@ void overview_print(FILE *stream, const struct gpugauge_snapshot *snapshot)
         struct overview overview = overview_of(snapshot, span);
 
         table_put(table, "%s", span->device->id);
-        table_put(table, "%s", overview_short_name(span->device));
+        table_put(table, "%s", human_product(span->device).text);
         table_put(table, "%s", overview.power.text);
         table_put(table, "%s", overview.temperature.text);
         table_put(table, "%s", overview.load.text);

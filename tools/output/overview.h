@@ -23,7 +23,4 @@ struct overview {
 struct overview overview_of(const struct gpugauge_snapshot *snapshot,
                             const struct snapshot_span *span);
 
-/* Without its brands: room is short, and the model says who made it. */
-const char *overview_short_name(const struct gpugauge_device *device);
-
 void overview_print(FILE *stream, const struct gpugauge_snapshot *snapshot);

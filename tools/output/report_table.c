@@ -158,27 +158,6 @@ static bool has_figure(const struct gpugauge_result *region, const struct figure
     return false;
 }
 
-/* What tells it apart: not its maker's brands or its kind of memory, nor a MIG instance's GPU. */
-static void put_product(struct table *table, const char *name)
-{
-    static const char *const brands[] = { "NVIDIA ",   "AMD ",    "Iluvatar ", "GeForce ",
-                                          "Instinct ", "Radeon ", "Tesla " };
-
-    for (size_t i = 0; i < ARRAY_LEN(brands); i++) {
-        const char *rest = text_after(name, brands[i]);
-
-        name = rest ? rest : name;
-    }
-
-    const char *profile = strstr(name, "MIG ");
-
-    name = profile ? profile : name;
-
-    const char *memory = strstr(name, " HBM");
-
-    table_put(table, "%.*s", memory ? (int)(memory - name) : -1, *name ? name : "-");
-}
-
 static size_t count_of_kind(const struct gpugauge_result *region, enum gpugauge_device_kind kind)
 {
     size_t count = 0;
@@ -216,7 +195,7 @@ static void print_gpus(const struct report *report, FILE *stream)
         if (result->device->kind == GPUGAUGE_DEVICE_NIC)
             continue;
         table_put(table, "%s", report_name_device(report, region, result->device).text);
-        put_product(table, result->device->name);
+        table_put(table, "%s", human_product(result->device).text);
         put_energy(table, result->energy);
         for (size_t k = 0; k < count; k++)
             put_value(table, catalogue[shown[k]->metric].unit, get_figure(result, shown[k]));
