@@ -75,7 +75,7 @@ static void write_samples(struct page *page, const struct entity *entity, const 
         if (value.has_decimals)
             page_put_fixed(page, value.number);
         else
-            page_put_real(page, round(value.number));
+            page_put_real(page, rint(value.number));
     }
 }
 

@@ -98,7 +98,7 @@ static void add_decimal(struct buffer *buffer, double value, int most, int least
         one *= 10;
 
     uint64_t whole = (uint64_t)size;
-    uint64_t fraction = (uint64_t)llround((size - (double)whole) * (double)one);
+    uint64_t fraction = (uint64_t)llrint((size - (double)whole) * (double)one);
     int decimals = most;
 
     whole += fraction / one;

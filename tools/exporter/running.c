@@ -68,8 +68,9 @@ double running_peak_get(const struct running_peak *peak, int64_t now)
     double highest = NAN;
 
     for (size_t i = 0; i < PEAK_SLOTS; i++) {
-        if (peak->slots[i].number > slot_number(now) - PEAK_SLOTS)
-            highest = fmax(highest, peak->slots[i].value);
+        if (peak->slots[i].number > slot_number(now) - PEAK_SLOTS &&
+            (isnan(highest) || peak->slots[i].value > highest))
+            highest = peak->slots[i].value;
     }
     return highest;
 }
