@@ -112,7 +112,7 @@ static int explain(struct gpugauge_context *context, const char *headline, bool 
 
 int context_fail_no_devices(struct gpugauge_context *context)
 {
-    explain(context, "no GPU found", false);
+    explain(context, "no GPU found (GPUGAUGE_SIMULATE=1 or --simulate gives a model node)", false);
     return GPUGAUGE_E_NOT_FOUND;
 }
 

@@ -14,13 +14,9 @@ static int fail_unknown(struct gpugauge_context *context, const struct device_li
         suggestion_consider(&nearest, devices->items[i]->pci);
         suggestion_consider(&nearest, devices->items[i]->uuid);
     }
-    error_set("no device '%s' (there is %s", name, devices->items[0]->id);
-    if (devices->count > 1)
-        error_set("%s to %s", gpugauge_error_message(), devices->items[devices->count - 1]->id);
     if (nearest.best)
-        return fail(GPUGAUGE_E_NOT_FOUND, "%s); did you mean '%s'?", gpugauge_error_message(),
-                    nearest.best);
-    return fail(GPUGAUGE_E_NOT_FOUND, "%s)", gpugauge_error_message());
+        return fail(GPUGAUGE_E_NOT_FOUND, "no device '%s'; did you mean '%s'?", name, nearest.best);
+    return fail(GPUGAUGE_E_NOT_FOUND, "no device '%s'; 'gpugauge status' lists them", name);
 }
 
 static int find_among(struct gpugauge_context *context, const struct device_list *devices,

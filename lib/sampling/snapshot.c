@@ -149,6 +149,8 @@ int gpugauge_snapshot_get_value(const struct gpugauge_snapshot *snapshot,
 
     if (!span || gpugauge_catalogue_find_metric(metric, &row))
         return GPUGAUGE_E_NOT_FOUND;
+    if (instance && !row->instance_label)
+        return fail(GPUGAUGE_E_ARGUMENT, "%s has no instances, so no '%s'", row->name, instance);
 
     const struct gpugauge_reading *reading = snapshot_find(snapshot, span, row->id, &count);
 

@@ -88,6 +88,7 @@ def test_no_gpu_is_a_failure_and_never_a_simulation():
 
     assert result.stdout == ""
     assert "no GPU found" in result.stderr
+    assert "--simulate" in result.stderr
 
 
 @pytest.mark.parametrize(

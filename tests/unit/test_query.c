@@ -47,6 +47,8 @@ static void metrics_of_one_source_cost_one_read_and_bind_once(void **state)
     assert_near(value, 2e9, 0);
     assert_status(gpugauge_snapshot_get_value(snapshot, gpu, "clock_xcd_hertz", "2", &value),
                   GPUGAUGE_E_UNSUPPORTED);
+    assert_status(gpugauge_snapshot_get_value(snapshot, gpu, "power_watts", "1", &value),
+                  GPUGAUGE_E_ARGUMENT);
     assert_status(gpugauge_snapshot_get_value(snapshot, gpu, "energy_joules", NULL, &value),
                   GPUGAUGE_E_NOT_FOUND);
     gpugauge_query_close(query);
@@ -125,7 +127,8 @@ static void bad_selections_name_their_cause(void **state)
         { NULL, "zz*", "no metric matches" },
         { NULL, " , ", "list of metrics is empty" },
         { NULL, "xid_event_code", "use a watch" },
-        { "gpu7", NULL, "gpu0 to gpu1" },
+        { "gpu7", NULL, "no device 'gpu7'; did you mean 'gpu0'?" },
+        { "accelerator", NULL, "'gpugauge status' lists them" },
         { "nics", NULL, "has no nics" },
     };
     struct scripted_machine *machine = *state;
