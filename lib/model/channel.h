@@ -53,9 +53,6 @@ struct binding {
     _Atomic uint32_t series; /* Of the reading without an instance; 0 until it has one. */
     enum metric_id metric;
 
-    /* Someone wants it, and not just as one of the quick ones: it is worth a costly source. */
-    atomic_bool sought;
-
     /* Set last: from then on nothing here changes. No channels: unsupported. */
     atomic_bool settled;
 };

@@ -64,6 +64,10 @@ int machine_load_library(const struct machine *machine, const struct library_sea
     const char *named = environment_get(search->variable);
     int spare;
 
+    if (!named && machine->root_path)
+        return fail(GPUGAUGE_E_NOT_FOUND, "under another root, only %s loads its library",
+                    search->variable);
+
     /* dlopen() gives no errno, so a lack of descriptors would pass for a missing library. */
     if (file_open_directory(AT_FDCWD, "/", &spare))
         return fail_errno(GPUGAUGE_E_SYSTEM, "cannot load a library");
@@ -74,9 +78,6 @@ int machine_load_library(const struct machine *machine, const struct library_sea
         return fail(GPUGAUGE_E_INVALID, "cannot load %s: %s", search->variable,
                     gpugauge_error_message());
     }
-    if (machine->root_path)
-        return fail(GPUGAUGE_E_NOT_FOUND, "under another root, only %s loads its library",
-                    search->variable);
     for (const char *const *file = search->candidates; *file; file++) {
         if ((*library = try_library(search, *file)))
             return GPUGAUGE_OK;

@@ -43,7 +43,7 @@ int feed_start_device(struct gpugauge_watch *watch, struct gpugauge_device *devi
     int status = GPUGAUGE_OK;
 
     FOR_EACH_METRIC (id, &wanted) {
-        if (!status)
+        if (!status && catalogue[id].kind != GPUGAUGE_METRIC_EVENT)
             status = watch_expect(watch, &device->bindings[id]);
     }
     return status ? status : start(watch, (struct batch){ .device = device }, wanted);
@@ -63,7 +63,7 @@ static void start_batches(struct gpugauge_watch *watch, struct plan *plan, int64
         if (batch.count == 0 || !start(watch, batch, (struct metric_set){ 0 }))
             continue;
         plan->batches[left++] = batch;
-        for (size_t k = 0; !batch_is_of_events(&batch) && k < batch.count; k++) {
+        for (size_t k = 0; !batch.is_of_events && k < batch.count; k++) {
             struct gpugauge_reading reading =
                 plan_unread_reading(batch.channels[k], GPUGAUGE_E_INVALID, now);
 
@@ -172,7 +172,7 @@ static bool share_events(const struct batch *batch, struct feed *neighbours)
             if (!wants(feed, channel))
                 continue;
             pthread_mutex_lock(&feed->watch->lock);
-            watch_deliver(feed->watch, &channel->reading, NEVER);
+            watch_append(feed->watch, &channel->reading);
             pthread_mutex_unlock(&feed->watch->lock);
         }
     }
@@ -183,7 +183,7 @@ static int64_t run_source(struct feed *feed, struct feed *neighbours, int64_t no
 {
     struct gpugauge_watch *watch = feed->watch;
     const struct batch *batch = &feed->batch;
-    bool of_events = batch_is_of_events(batch);
+    bool of_events = batch->is_of_events;
     pthread_mutex_t *lane_lock = batch_get_lock(batch);
 
     pthread_mutex_lock(lane_lock);

@@ -8,14 +8,14 @@
  * source that they need. Feeds belong to their watch, and hold it open while a worker has them.
  */
 struct feed {
+    struct feed *next_of_worker;
+    int64_t due_ns; /* The worker writes it under the watch's lock. NEVER once it is done. */
     struct gpugauge_watch *watch;
     struct batch batch;
     struct metric_set unbound;
     struct plan unstarted; /* Bound, but short of memory or a thread so far. */
     bool was_down;
-    int64_t due_ns; /* The worker writes it under the watch's lock. NEVER once it is done. */
     struct feed *next_of_watch;
-    struct feed *next_of_worker;
 };
 
 /* Start sampling a device, with the watch's lock held. */

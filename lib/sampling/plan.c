@@ -109,6 +109,7 @@ int plan_add(struct plan *plan, const struct binding *binding)
             return GPUGAUGE_E_SYSTEM;
         }
         batch->channels[batch->count++] = binding->channels[i];
+        batch->is_of_events = catalogue[binding->metric].kind == GPUGAUGE_METRIC_EVENT;
     }
     return GPUGAUGE_OK;
 }
@@ -145,11 +146,6 @@ struct gpugauge_reading plan_unread_reading(const struct channel *channel, int s
     return reading;
 }
 
-bool batch_is_of_events(const struct batch *batch)
-{
-    return batch->channels[0]->reading.metric->kind == GPUGAUGE_METRIC_EVENT;
-}
-
 pthread_mutex_t *batch_get_lock(const struct batch *batch)
 {
     return &device_physical(batch->device)->lane_locks[batch->source->lane];
@@ -169,7 +165,7 @@ int64_t batch_read(const struct batch *batch, int64_t now)
     int status = batch->source->read(batch->source, now, channels, count);
     int64_t answered = gpugauge_now();
 
-    if (shortage_since(mark) && !batch_is_of_events(batch)) /* An event comes only once. */
+    if (shortage_since(mark) && !batch->is_of_events) /* An event comes only once. */
         status = GPUGAUGE_E_INVALID;
     for (size_t i = 0; i < count; i++) {
         struct gpugauge_reading *reading = &channels[i]->reading;

@@ -10,6 +10,7 @@ struct batch {
     struct channel **channels;
     size_t count;
     size_t capacity;
+    bool is_of_events;
 };
 
 struct plan {
@@ -37,7 +38,6 @@ struct gpugauge_reading plan_absent_reading(struct binding *binding, int status,
 /* A reading for a channel whose source has not been read. Any thread may ask. */
 struct gpugauge_reading plan_unread_reading(const struct channel *channel, int status, int64_t now);
 
-bool batch_is_of_events(const struct batch *batch);
 pthread_mutex_t *batch_get_lock(const struct batch *batch);
 
 /* Read the source into its channels, with the batch's lock held. Returns the time afterwards. */

@@ -43,17 +43,13 @@ static int add_metrics(struct selection *selection, struct gpugauge_context *con
     if (!tier && !strpbrk(name, "*?[")) {
         int status = gpugauge_catalogue_find_metric(name, &metric);
 
-        if (!status) {
+        if (!status)
             metric_set_add(&selection->named, metric->id);
-            metric_set_add(&selection->sought, metric->id);
-        }
         return status;
     }
     for (metric = catalogue; metric < catalogue + METRIC_COUNT; metric++) {
         if (tier ? metric->tier <= tier->meaning : fnmatch(name, metric->name, FNM_CASEFOLD) == 0) {
             metric_set_add(&selection->implied, metric->id);
-            if (!tier || tier->meaning == TIER_SLOW)
-                metric_set_add(&selection->sought, metric->id);
             matched = true;
         }
     }
@@ -132,10 +128,6 @@ int selection_update(struct selection *selection, struct gpugauge_context *conte
     for (size_t i = 0; !status && i < all.count; i++) {
         if (selection->device_kinds & (1U << all.items[i]->kind))
             status = device_list_add(&selection->devices, all.items[i]);
-    }
-    for (size_t i = 0; i < selection->devices.count; i++) {
-        FOR_EACH_METRIC (id, &selection->sought)
-            selection->devices.items[i]->bindings[id].sought = true;
     }
     device_list_sort(&selection->devices);
     device_list_clear(&all);

@@ -8,7 +8,6 @@ struct selection {
     unsigned device_kinds;      /* Those that a word such as "gpus" takes in wholesale. */
     struct metric_set named;    /* Wanted of every device, if only to hear "unsupported". */
     struct metric_set implied; /* By a word or a pattern: wanted of the kinds that can have them. */
-    struct metric_set sought;  /* Those of both that "basic" or "quick" alone did not bring. */
 };
 
 /* From the arguments of gpugauge_query_open(). Clear the selection whatever the result. */

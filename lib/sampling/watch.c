@@ -196,6 +196,12 @@ static void set_signal(struct gpugauge_watch *watch, bool signalled)
     watch->signalled = signalled;
 }
 
+void watch_append(struct gpugauge_watch *watch, const struct gpugauge_reading *reading)
+{
+    history_add(&watch->history, reading);
+    set_signal(watch, true);
+}
+
 void watch_deliver(struct gpugauge_watch *watch, const struct gpugauge_reading *reading,
                    int64_t next_due)
 {
@@ -203,15 +209,13 @@ void watch_deliver(struct gpugauge_watch *watch, const struct gpugauge_reading *
         !ARRAY_RESERVE(watch->latest, watch->latest_capacity, reading->series + 1)) {
         struct latest *latest = &watch->latest[reading->series];
         bool repeat = latest->reading.device && latest->reading.time_ns == reading->time_ns &&
-                      latest->reading.status == reading->status &&
-                      reading->metric->kind != GPUGAUGE_METRIC_EVENT;
+                      latest->reading.status == reading->status;
 
         *latest = (struct latest){ .reading = *reading, .next_due_ns = next_due };
         if (repeat)
             return;
     }
-    history_add(&watch->history, reading);
-    set_signal(watch, true);
+    watch_append(watch, reading);
 }
 
 /* Take the lock, unless this is a forked child. */

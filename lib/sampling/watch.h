@@ -51,5 +51,8 @@ void watch_reschedule(struct gpugauge_watch *watch, struct feed *feed, int64_t d
 void watch_deliver(struct gpugauge_watch *watch, const struct gpugauge_reading *reading,
                    int64_t next_due);
 
+/* Likewise. Into the history alone, as suits an event, which has no latest value. */
+void watch_append(struct gpugauge_watch *watch, const struct gpugauge_reading *reading);
+
 /* A worker is done with a feed. That may be the end of its watch. */
 void watch_drop_feed(struct feed *feed);

@@ -22,18 +22,22 @@ struct worker {
     struct feed *_Atomic inbox; /* Newest first. */
 };
 
-/* Sleep until `due`, or until there is news, and take in the new feeds. */
-static void rest(struct worker *worker, int64_t due)
+/* Sleep until `due`. True if news came first. */
+static bool rest(struct worker *worker, int64_t due)
 {
     struct timespec until = clock_convert(due, CLOCK_MONOTONIC);
+
+    if (sem_clockwait(&worker->news, CLOCK_MONOTONIC, &until) != 0)
+        return false;
+    while (sem_trywait(&worker->news) == 0)
+        continue;
+    return true;
+}
+
+static void take_in_feeds(struct worker *worker)
+{
     struct feed **end = &worker->feeds;
 
-    if (sem_clockwait(&worker->news, CLOCK_MONOTONIC, &until) == 0) {
-        while (sem_trywait(&worker->news) == 0)
-            continue;
-    }
-    if (!worker->inbox)
-        return;
     while (*end)
         end = &(*end)->next_of_worker;
     for (struct feed *feed = atomic_exchange(&worker->inbox, NULL), *older; feed; feed = older) {
@@ -43,17 +47,27 @@ static void rest(struct worker *worker, int64_t due)
     }
 }
 
-/* Run the feeds that are due, and drop those that are over. Returns when the next is due. */
-static int64_t work(struct worker *worker)
+static bool is_over(const struct worker *worker, const struct feed *feed)
+{
+    return worker->stopping || feed->due_ns == NEVER || feed->watch->closed ||
+           feed->batch.device->retired;
+}
+
+/*
+ * Run the feeds that are due, and drop those that are over. Returns when the next is due.
+ * Caches are cold after each sleep, so without news it looks into no feed that is not due.
+ */
+static int64_t work(struct worker *worker, bool has_news)
 {
     int64_t now = gpugauge_now();
     int64_t next_due = NEVER;
 
+    if (has_news)
+        take_in_feeds(worker);
     for (struct feed **link = &worker->feeds; *link;) {
         struct feed *feed = *link;
 
-        if (worker->stopping || feed->watch->closed || feed->batch.device->retired ||
-            feed->due_ns == NEVER) {
+        if ((has_news || feed->due_ns <= now || feed->due_ns == NEVER) && is_over(worker, feed)) {
             *link = feed->next_of_worker;
             watch_drop_feed(feed);
             continue;
@@ -72,13 +86,9 @@ static void *worker_main(void *argument)
     int64_t due = NEVER;
 
     pthread_setname_np(pthread_self(), "gpugauge");
-    while (!worker->stopping) {
-        rest(worker, due);
-        due = work(worker);
-    }
-    /* Nothing is posted once it is stopping, so this leaves it with no feed. */
-    rest(worker, 0);
-    work(worker);
+    while (!worker->stopping)
+        due = work(worker, rest(worker, due));
+    work(worker, true); /* Nothing is posted once it is stopping, so this leaves it with no feed. */
     context_release(worker->context);
     return NULL;
 }
