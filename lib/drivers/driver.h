@@ -46,6 +46,12 @@ struct capture_sink {
 struct driver {
     const char *name;
 
+    /* Of the GPUs that it should find, whose kernel driver has the same name. 0 if none. */
+    uint16_t pci_vendor;
+
+    /* Whether this process is kept from the GPU at that address, as in a job. Optional. */
+    bool (*is_withheld)(int root, const char *address);
+
     /*
      * Only allocate the state: starting a vendor's library belongs to discover().
      * `machine` outlives the state. `argument` is NULL unless a tool brought the driver.

@@ -1,14 +1,12 @@
 #include "drivers/driver.h"
 
-extern const struct driver amdgpu_driver;
-extern const struct driver nvidia_driver;
-extern const struct driver iluvatar_driver;
-extern const struct driver dcgm_driver;
-extern const struct driver rdma_driver;
-extern const struct driver process_driver;
+/* In the order of discovery. Those that add to others' devices come after them. */
+#define DRIVERS(EACH) EACH(amdgpu) EACH(nvidia) EACH(iluvatar) EACH(dcgm) EACH(rdma) EACH(process)
 
-const struct driver *const hardware_drivers[] = {
-    &amdgpu_driver, &nvidia_driver, &iluvatar_driver, &dcgm_driver, &rdma_driver, &process_driver,
-};
+#define DECLARE(name) extern const struct driver name##_driver;
+#define POINT_TO(name) &name##_driver,
 
+DRIVERS(DECLARE)
+
+const struct driver *const hardware_drivers[] = { DRIVERS(POINT_TO) };
 const size_t hardware_driver_count = ARRAY_LEN(hardware_drivers);
