@@ -8,6 +8,9 @@ struct machine {
     int root;        /* Open "sys/class/drm" and the like relative to this. */
     char *root_path; /* NULL for the real machine. */
     bool read_only;  /* GPUGAUGE_READ_ONLY: refuse whatever would change a device. */
+
+    /* One of our commands runs here, so a driver may start CUDA if only that can answer. */
+    bool is_own_process;
 };
 
 int machine_open(struct machine *machine, const char *root_path);

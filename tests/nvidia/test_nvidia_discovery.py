@@ -1,5 +1,8 @@
 """Finding GPUs: which is which, which a job may use, and what happens when one is sick."""
 
+import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -71,12 +74,50 @@ def test_numbers_pass_over_a_gpu_that_this_job_may_not_use(tmp_path):
     assert project.devices(env=node.env)["gpu0"]["missing"]["power_watts"] == "permission"
 
 
-def test_among_unlike_gpus_a_number_is_trusted_only_in_bus_order(tmp_path):
+@pytest.fixture
+def unlike(tmp_path):
+    """Two GPUs, of which CUDA puts the second first."""
     node = nvml.Node(tmp_path, [nvml.h100(0) | {"nvmlDeviceGetName": "Tesla T4"}, nvml.h100(1)])
+    node.env["GPUGAUGE_CUDA_LIBRARY"] = str(project.STANDINS / "idle_cuda/libcuda.so.1")
+    node.env["IDLE_CUDA_ADDRESS"] = address(1).upper()
+    return node
 
-    assert visible(node, "0", CUDA_DEVICE_ORDER="PCI_BUS_ID") == ["gpu0"]
-    assert visible(node, uuid(1)) == ["gpu1"]
-    assert visible(node, "0", CUDA_DEVICE_ORDER="FASTEST_FIRST") == ["gpu0", "gpu1"]
+
+def test_among_unlike_gpus_cuda_says_what_a_number_means(unlike):
+    assert visible(unlike, "0") == ["gpu1"]
+    assert visible(unlike, "0", IDLE_CUDA_FAILS="cuInit") == ["gpu0", "gpu1"]
+
+
+def test_cuda_is_not_asked_where_the_answer_is_known(unlike):
+    assert visible(unlike, "0", CUDA_DEVICE_ORDER="PCI_BUS_ID") == ["gpu0"]
+    assert visible(unlike, uuid(0)) == ["gpu0"]
+    assert sorted(visible(unlike, "1,0")) == ["gpu0", "gpu1"]
+
+
+@pytest.mark.plain_build
+def test_the_library_asks_cuda_only_once_its_program_has_started_it(unlike):
+    program = """if True:
+        import ctypes, os, sys
+        library, context = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+        library.gpugauge_snapshot_get_count.restype = ctypes.c_size_t
+        assert library.gpugauge_context_open(None, ctypes.byref(context)) == 0
+
+        def count():
+            query, snapshot = ctypes.c_void_p(), ctypes.c_void_p()
+            assert library.gpugauge_query_open(context, b"visible", b"155", ctypes.byref(query)) == 0
+            assert library.gpugauge_query_read(query, ctypes.byref(snapshot)) == 0
+            return library.gpugauge_snapshot_get_count(snapshot)
+
+        unloaded = count()
+        cuda = ctypes.CDLL(os.environ["GPUGAUGE_CUDA_LIBRARY"])
+        unstarted = count()
+        cuda.cuInit(0)
+        print(unloaded, unstarted, count())
+    """
+    command = [sys.executable, "-c", program, project.BUILD / "lib/libgpugauge.so"]
+    env = {**os.environ, **unlike.env, "CUDA_VISIBLE_DEVICES": "0"}
+
+    assert subprocess.check_output(command, env=env, text=True) == "2 2 1\n"
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ int session_open(struct session *session)
     if (status)
         return command_fail();
 
+    session->context->machine.is_own_process = true;
     status = gpugauge_context_check_drivers(session->context);
     if (status && status != GPUGAUGE_E_NOT_FOUND)
         command_fail();

@@ -7,12 +7,17 @@
 #include "drivers/pci_sysfs.h"
 
 /* The driver takes its interrupts when it starts a GPU, and returns them when it stops it. */
-static bool is_running(int root, const char *address)
+uint64_t nvml_bus_find_running(const struct nvml_session *session, const struct nvml_bus *bus)
 {
-    int fd = -1;
-    bool running = !pci_open(root, address, "msi_irqs", &fd);
+    uint64_t running = 0;
 
-    file_close(&fd);
+    for (size_t i = 0; i < MIN(bus->functions.count, 64); i++) {
+        int fd;
+
+        if (!pci_open(session->machine->root, bus->functions.entries[i]->d_name, "msi_irqs", &fd))
+            running |= UINT64_C(1) << i;
+        file_close(&fd);
+    }
     return running;
 }
 
@@ -33,7 +38,6 @@ void nvml_bus_read(const struct nvml_session *session, struct nvml_bus *bus)
         }
         functions->entries[kept++] = entry;
         bus->asleep += pci_is_suspended(root, entry->d_name);
-        bus->running += is_running(root, entry->d_name);
     }
     functions->count = kept;
 }

@@ -32,11 +32,8 @@ static void name_subject(struct nvml_transcript *transcript, const struct nvml_g
     text_format(transcript->subject, sizeof(transcript->subject), "gpu%u", gpu->index);
 }
 
-static int run_job(void *argument)
+static int transcribe_with_instances(struct nvml_transcript *transcript, struct nvml_gpu *gpu)
 {
-    struct job *job = argument;
-    struct nvml_transcript *transcript = &job->transcript;
-    struct nvml_gpu *gpu = job->gpu;
     struct nvml_census census;
     int status = nvml_gpu_attach(gpu);
 
@@ -60,6 +57,15 @@ static int run_job(void *argument)
     }
     return transcript->answers.failed || transcript->secrets.failed ? GPUGAUGE_E_SYSTEM
                                                                     : GPUGAUGE_OK;
+}
+
+static int run_job(void *argument)
+{
+    struct job *job = argument;
+    struct nvml_session *session = job->gpu->session;
+
+    nvml_session_enter(session);
+    return nvml_session_leave(session, transcribe_with_instances(&job->transcript, job->gpu));
 }
 
 /* For a GPU that gave no transcript: what discovery learnt of it, and how it fails. */

@@ -43,7 +43,11 @@ static int reach(struct gpugauge_device *device, bool may_wake)
     if (gpu->session->vendor->id != NVML_NVIDIA)
         return clock_fail_no_method(device);
 
-    int status = nvml_gpu_reach(gpu);
+    /* Without persistence mode, a lock may last no longer than the library. */
+    nvml_session_enter(gpu->session);
+    gpu->session->pinned = true;
+
+    int status = nvml_session_leave(gpu->session, nvml_gpu_reach(gpu));
 
     if (status == GPUGAUGE_E_ASLEEP && may_wake)
         status = nvml_gpu_attach(gpu);
@@ -99,11 +103,8 @@ static int read_facts(struct gpugauge_device *device, struct clock_facts *facts)
     if (status)
         return status;
     read_supported(gpu, facts);
-    FOR_EACH_GPU(other, gpu->session->gpus)
-    {
-        if (nvml_gpu_is_asleep(other))
-            return fail(GPUGAUGE_E_ASLEEP, "asking NvPerf would wake another GPU, which is asleep");
-    }
+    if (nvml_session_has_sleeper(gpu->session))
+        return fail(GPUGAUGE_E_ASLEEP, "asking NvPerf would wake another GPU, which is asleep");
     if ((status = nvperf_get_state(machine_of(device), device->pci, &state)))
         return fail(status, "NVML cannot read a lock back, and %s", gpugauge_error_message());
     if (state.mode == GPUGAUGE_CLOCK_UNKNOWN)

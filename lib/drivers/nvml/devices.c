@@ -92,28 +92,34 @@ static int describe_fact(struct nvml_gpu *gpu, const struct fact *fact,
     return GPUGAUGE_OK;
 }
 
-/* A GPU that is asleep or sick still has the attributes that need no call. */
-static int describe_gpu(struct gpugauge_device *device, struct gpugauge_attributes *attributes)
+static void describe_by_asking(struct nvml_gpu *gpu, struct gpugauge_attributes *attributes)
 {
-    struct nvml_gpu *gpu = device->driver_data;
     bool licensed;
 
-    describe_without_asking(gpu, attributes);
-    if (nvml_gpu_reach(gpu))
-        return GPUGAUGE_OK;
-    if (!device->uuid[0]) /* It was silent when it was found, and a device cannot change. */
+    if (!gpu->device->uuid[0]) /* It was silent when it was found, and a device cannot change. */
         attributes_add(attributes, "uuid", "%s", gpu->identity.uuid);
     if (gpu->identity.has_unified_memory)
         attributes_add(attributes, "memory", "unified");
     for (size_t i = 0; i < ARRAY_LEN(facts); i++) {
         if (status_is_device_state(describe_fact(gpu, &facts[i], attributes)))
-            return GPUGAUGE_OK;
+            return;
     }
     if (nvml_get_licence(&gpu->session->api, gpu->handle, &licensed) == NV_SUCCESS)
         attributes_add(attributes, "vgpu.licensed", "%d", licensed);
     nvml_links_describe(gpu, attributes);
     nvml_fabric_describe(gpu, attributes);
-    return GPUGAUGE_OK;
+}
+
+/* A GPU that is asleep or sick still has the attributes that need no call. */
+static int describe_gpu(struct gpugauge_device *device, struct gpugauge_attributes *attributes)
+{
+    struct nvml_gpu *gpu = device->driver_data;
+
+    describe_without_asking(gpu, attributes);
+    nvml_session_enter(gpu->session);
+    if (!nvml_gpu_reach(gpu))
+        describe_by_asking(gpu, attributes);
+    return nvml_session_leave(gpu->session, GPUGAUGE_OK);
 }
 
 static int describe_partition(struct gpugauge_device *device,

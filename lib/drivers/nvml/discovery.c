@@ -1,31 +1,15 @@
 /* Starting the library and finding its GPUs, without waiting on any that is sick. */
-#include "drivers/nvml/bus.h"
 #include "drivers/nvml/devices.h"
 #include "drivers/nvml/mig.h"
+#include "drivers/nvml/patience.h"
+#include "drivers/nvml/rest.h"
 #include "os/clock.h"
 #include "os/error.h"
 #include "os/task.h"
 
-#define COLD_DEADLINE (120 * SECOND)
-
-/* Even with every GPU running, starting NVML takes a good part of a second on a large node. */
-#define WARM_START_DEADLINE (10 * SECOND)
-
 enum { MOST_GPUS = 256 };
 
-enum warmth { WARMTH_UNKNOWN, WARMTH_COLD, WARMTH_WARM };
-
-/* With no GPU running, it may just be that the kernel does not show it. */
-static enum warmth judge_warmth(const struct nvml_session *session, const struct nvml_bus *bus)
-{
-    if (session->gpus)
-        return WARMTH_WARM;
-    if (bus->running == 0)
-        return WARMTH_UNKNOWN;
-    return bus->running < bus->functions.count ? WARMTH_COLD : WARMTH_WARM;
-}
-
-/* `body` must end with end_errand(). */
+/* `body` must enter the session, and end with end_errand(). */
 static int start_errand(struct nvml_session *session, _Atomic enum nvml_errand *state,
                         int (*body)(void *), void *argument, struct task **task)
 {
@@ -43,6 +27,7 @@ static int start_errand(struct nvml_session *session, _Atomic enum nvml_errand *
 
 static int end_errand(struct nvml_session *session, _Atomic enum nvml_errand *state)
 {
+    nvml_session_leave(session, GPUGAUGE_OK);
     session->last_progress_ns = gpugauge_now();
     *state = ERRAND_NONE;
     nvml_session_release(session);
@@ -67,6 +52,7 @@ static int survey(void *argument)
 {
     struct nvml_session *session = argument;
 
+    nvml_session_enter(session);
     session->survey_result = nvml_session_start(session);
     if (!session->survey_result)
         session->survey_result = NVML_TRY(session->api.get_count, &session->surveyed_count);
@@ -129,26 +115,22 @@ static struct nvml_gpu *enlist(struct nvml_session *session, const char *address
     return gpu;
 }
 
-static int enlist_by_index(struct nvml_session *session, const struct nvml_bus *bus,
-                           enum warmth warmth)
+static int enlist_by_index(struct nvml_session *session, struct nvml_patience *patience)
 {
-    int64_t patience = warmth == WARMTH_WARM ? WARM_START_DEADLINE : COLD_DEADLINE;
     struct task *task;
 
     if (session->survey != ERRAND_NONE)
         return fail_stuck(session);
-    if (session->started)
-        patience = DRIVER_DEADLINE;
 
     int status = start_errand(session, &session->survey, survey, session, &task);
 
     if (status)
         return status;
-    task_wait(task, gpugauge_now() + patience);
+    nvml_patience_wait_for_library(patience, task);
     if (!leave_errand(task, &session->survey))
         return fail_stuck(session);
     if (session->survey_result)
-        return explain(session, bus, session->survey_result);
+        return explain(session, patience->bus, session->survey_result);
     if (session->surveyed_count > MOST_GPUS)
         return fail(GPUGAUGE_E_INVALID, "%s's library claims to have %u GPUs",
                     session->vendor->title, session->surveyed_count);
@@ -177,7 +159,9 @@ static int probe(void *argument)
 {
     struct nvml_gpu *gpu = argument;
 
-    gpu->census.complete = !nvml_gpu_attach(gpu) && !nvml_mig_take_census(gpu, &gpu->census);
+    nvml_session_enter(gpu->session);
+    gpu->census.complete =
+        !gpu->resting && !nvml_gpu_attach(gpu) && !nvml_mig_take_census(gpu, &gpu->census);
     return end_errand(gpu->session, &gpu->probe);
 }
 
@@ -187,25 +171,7 @@ static bool needs_probe(struct nvml_gpu *gpu)
            !nvml_gpu_is_asleep(gpu);
 }
 
-/* Once one GPU has come up at once, the driver is warm, and a silent one is sick. */
-static int64_t find_deadline(const struct nvml_session *session, enum warmth warmth, int64_t began)
-{
-    int64_t first = session->first_attach_ns;
-    bool cold = warmth == WARMTH_COLD ||
-                (warmth == WARMTH_UNKNOWN && (first == 0 || first - began > DRIVER_DEADLINE));
-
-    return cold ? began + COLD_DEADLINE : MAX(began, session->last_progress_ns) + DRIVER_DEADLINE;
-}
-
-static void wait_for_probe(const struct nvml_gpu *gpu, enum warmth warmth, int64_t began)
-{
-    /* The other GPUs' progress moves the deadline, so look up now and then. */
-    while (!task_wait(gpu->task, gpugauge_now() + DRIVER_DEADLINE / 20) &&
-           gpugauge_now() < find_deadline(gpu->session, warmth, began))
-        continue;
-}
-
-static int probe_all(struct nvml_session *session, enum warmth warmth)
+static int probe_all(struct nvml_session *session, struct nvml_patience *patience)
 {
     int64_t began = gpugauge_now();
     int status = GPUGAUGE_OK;
@@ -218,7 +184,7 @@ static int probe_all(struct nvml_session *session, enum warmth warmth)
     FOR_EACH_GPU(gpu, session->gpus)
     {
         if (gpu->task)
-            wait_for_probe(gpu, warmth, began);
+            nvml_patience_wait_for_gpu(patience, gpu->task, began);
     }
     FOR_EACH_GPU(gpu, session->gpus)
     {
@@ -264,7 +230,7 @@ static int check_shortage(unsigned mark)
 
 static int find_gpus(struct nvml_session *session, const struct nvml_bus *bus, unsigned mark)
 {
-    enum warmth warmth = judge_warmth(session, bus);
+    struct nvml_patience patience = nvml_patience_begin(session, bus);
 
     /* Starting NVML in the usual way would wake them all. */
     if (bus->asleep > 0 && !session->gpus && session->survey == ERRAND_NONE) {
@@ -272,13 +238,25 @@ static int find_gpus(struct nvml_session *session, const struct nvml_bus *bus, u
         session->attach_none = bus->functions.count > 1;
     }
 
-    int status = session->by_address ? enlist_by_address(session, bus)
-                                     : enlist_by_index(session, bus, warmth);
+    int status =
+        session->by_address ? enlist_by_address(session, bus) : enlist_by_index(session, &patience);
 
-    if (status || (status = check_shortage(mark)) || (status = probe_all(session, warmth)))
+    if (status || (status = check_shortage(mark)) || (status = probe_all(session, &patience)))
         return status;
     nvml_bus_place_silent_gpus(session, bus);
     return check_shortage(mark);
+}
+
+/* The library holds all its GPUs or none, so only one that is alone can be let go. */
+static int allow_rest(struct nvml_session *session, const struct nvml_bus *bus)
+{
+    if (session->rest || session->gpu_count != 1 || bus->functions.count != 1)
+        return GPUGAUGE_OK;
+
+    int status = nvml_rest_start(session->gpus, &session->rest);
+
+    session->by_address |= session->rest != NULL;
+    return status;
 }
 
 int nvml_discover(void *state, struct device_list *found)
@@ -293,6 +271,8 @@ int nvml_discover(void *state, struct device_list *found)
     nvml_bus_read(session, &bus);
     if (!(status = check_shortage(mark)) && !(status = find_gpus(session, &bus, mark)))
         status = hand_over(session, found);
+    if (!status)
+        status = allow_rest(session, &bus);
     listing_free(&bus.functions);
     return status;
 }

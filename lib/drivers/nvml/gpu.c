@@ -31,8 +31,7 @@ void nvml_gpus_free(struct nvml_gpu *first) /* NOLINT(misc-no-recursion): one le
     for (struct nvml_gpu *gpu = first, *next; gpu; gpu = next) {
         next = gpu->next;
         nvml_gpus_free(gpu->partitions);
-        nvml_gpm_free(&gpu->session->api, gpu->gpm);
-        nvml_xids_free(&gpu->session->api, gpu->xids);
+        nvml_xids_free(gpu->xids);
         pci_power_close(&gpu->power);
         pthread_mutex_destroy(&gpu->attach_lock);
         free(gpu);
@@ -188,9 +187,22 @@ int nvml_gpu_attach(struct nvml_gpu *gpu)
     return status;
 }
 
+void nvml_gpu_detach(struct nvml_gpu *gpu) /* NOLINT(misc-no-recursion): one level deep. */
+{
+    FOR_EACH_GPU(partition, gpu->partitions)
+    {
+        nvml_gpu_detach(partition);
+    }
+    nvml_gpm_free(&gpu->session->api, gpu->gpm);
+    gpu->gpm = NULL;
+    if (gpu->xids)
+        nvml_xids_unsubscribe(&gpu->session->api, gpu->xids);
+    gpu->attached = false;
+}
+
 bool nvml_gpu_is_asleep(struct nvml_gpu *gpu)
 {
-    return pci_power_read(&gpu->power) == GPUGAUGE_E_ASLEEP;
+    return gpu->resting || pci_power_read(&gpu->power) == GPUGAUGE_E_ASLEEP;
 }
 
 int nvml_gpu_reach(struct nvml_gpu *gpu)
@@ -199,7 +211,7 @@ int nvml_gpu_reach(struct nvml_gpu *gpu)
 
     if (gpu->device->retired) /* Its handle may be another instance's by now. */
         return GPUGAUGE_E_LOST;
-    if (pci_power_check(&physical->power, gpugauge_now()) == GPUGAUGE_E_ASLEEP)
+    if (physical->resting || pci_power_check(&physical->power, gpugauge_now()) == GPUGAUGE_E_ASLEEP)
         return GPUGAUGE_E_ASLEEP;
     return physical->probe == ERRAND_STUCK ? GPUGAUGE_E_TIMEOUT : nvml_gpu_attach(physical);
 }

@@ -70,6 +70,7 @@ struct nvml_gpu {
     struct pci_power power;
     _Atomic int link_count; /* Negative until it has said. */
     atomic_bool in_mig_mode;
+    atomic_bool resting; /* It counts as asleep, so that it can become so. */
     pthread_mutex_t attach_lock;
     atomic_bool attached;
     atomic_bool forbidden;
@@ -97,16 +98,19 @@ struct nvml_gpu {
 
 /* Add one to the end of a list. NULL, with the error message set, if memory runs out. */
 struct nvml_gpu *nvml_gpu_append(struct nvml_session *session, struct nvml_gpu *_Atomic *list);
-void nvml_gpus_free(struct nvml_gpu *first);
+void nvml_gpus_free(struct nvml_gpu *first); /* Detach them first. */
 
 /*
- * What comes before any call on a GPU: see that it is awake and not known to be stuck, and find it
- * anew if it was lost. Once this has succeeded, its identity may be read.
+ * Enter the session, and do this before any call on a GPU: see that it is awake and not known to
+ * be stuck, and find it anew if it was lost. Once this has succeeded, its identity may be read.
  */
 int nvml_gpu_reach(struct nvml_gpu *gpu);
 
 /* The same, without the checks that are discovery's own business. May block for ever. */
 int nvml_gpu_attach(struct nvml_gpu *gpu);
+
+/* Give back what the library made for it and its partitions. No call may be under way. */
+void nvml_gpu_detach(struct nvml_gpu *gpu);
 
 bool nvml_gpu_is_asleep(struct nvml_gpu *gpu);
 

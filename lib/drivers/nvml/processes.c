@@ -162,6 +162,9 @@ int nvml_list_processes(struct gpugauge_device *device, struct usage_list *usage
     struct nvml_gpu *gpu = device->driver_data;
     struct nvml_records records = { 0 };
     size_t before = usages->count;
+
+    nvml_session_enter(gpu->session);
+
     int status = nvml_gpu_reach(gpu);
 
     if (!status)
@@ -169,5 +172,5 @@ int nvml_list_processes(struct gpugauge_device *device, struct usage_list *usage
     if (!status && !gpu->parent && usages->count > before)
         add_utilization(gpu, usages);
     free(records.bytes);
-    return status;
+    return nvml_session_leave(gpu->session, status);
 }

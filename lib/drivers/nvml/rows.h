@@ -11,6 +11,7 @@ enum nvml_source_id {
     SOURCE_POWER,
     SOURCE_QUICK,
     SOURCE_MEMORY,
+    SOURCE_SETTINGS,
     SOURCE_ENERGY,
     SOURCE_LIMITS,
     SOURCE_HEALTH,

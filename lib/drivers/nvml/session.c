@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "drivers/nvml/gpu.h"
+#include "drivers/nvml/rest.h"
 #include "os/clock.h"
 #include "os/error.h"
 #include "os/task.h"
@@ -24,19 +24,58 @@ int nvml_session_open(const struct nvml_vendor *vendor, const struct machine *ma
     session->references = 1;
     session->vendor = vendor;
     session->machine = machine;
+    pthread_rwlock_init(&session->use_lock, NULL);
     pthread_mutex_init(&session->start_lock, NULL);
     pthread_mutex_init(&session->identity_lock, NULL);
     *state = session;
     return GPUGAUGE_OK;
 }
 
+/* With no call under way. NVML counts its users, so the host program's own use goes on. */
+static void shut_down(struct nvml_session *session)
+{
+    FOR_EACH_GPU(gpu, session->gpus)
+    {
+        nvml_gpu_detach(gpu);
+    }
+    if (session->is_initialized)
+        session->api.shutdown();
+    session->is_initialized = false;
+}
+
+bool nvml_session_has_sleeper(const struct nvml_session *session)
+{
+    FOR_EACH_GPU(gpu, session->gpus)
+    {
+        if (nvml_gpu_is_asleep(gpu))
+            return true;
+    }
+    return false;
+}
+
+bool nvml_session_rest(struct nvml_session *session)
+{
+    if (pthread_rwlock_trywrlock(&session->use_lock) != 0)
+        return false;
+
+    bool may_rest = !session->pinned;
+
+    if (may_rest) {
+        session->gpus->resting = true;
+        shut_down(session);
+    }
+    pthread_rwlock_unlock(&session->use_lock);
+    return may_rest;
+}
+
 void nvml_session_release(struct nvml_session *session)
 {
     if (--session->references > 0)
         return;
+    nvml_rest_stop(session->rest);
+    shut_down(session);
     nvml_gpus_free(session->gpus);
-    if (session->started) /* NVML counts its users, so the host program's own use goes on. */
-        session->api.shutdown();
+    pthread_rwlock_destroy(&session->use_lock);
     pthread_mutex_destroy(&session->start_lock);
     pthread_mutex_destroy(&session->identity_lock);
     free(session);
@@ -154,7 +193,8 @@ static int start(struct nvml_session *session)
         result = api->init_with_flags(NV_INIT_FLAG_NO_ATTACH);
     else if (api->init)
         result = api->init();
-    if (!result) {
+    session->is_initialized = !result;
+    if (!result && !session->started) {
         read_versions(session);
         session->started = true;
     }
@@ -165,7 +205,7 @@ int nvml_session_start(struct nvml_session *session)
 {
     pthread_mutex_lock(&session->start_lock);
 
-    int result = session->started ? NV_SUCCESS : start(session);
+    int result = session->is_initialized ? NV_SUCCESS : start(session);
 
     pthread_mutex_unlock(&session->start_lock);
     return result;

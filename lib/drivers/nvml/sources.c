@@ -29,6 +29,7 @@ static const struct source_kind {
     [SOURCE_QUICK] = { "sensors", REFRESH, LANE_FAST, nvml_getters_read, nvml_getters_try },
     [SOURCE_MEMORY] = { "memory", REFRESH, LANE_FAST, nvml_getters_read, nvml_getters_try,
                         .serves_partitions = true },
+    [SOURCE_SETTINGS] = { "settings", SECOND, LANE_FAST, nvml_getters_read, nvml_getters_try },
     [SOURCE_ENERGY] = { "energy", REFRESH, LANE_SLOW, nvml_getters_read, nvml_getters_look_for },
     [SOURCE_LIMITS] = { "limits", 10 * SECOND, LANE_SLOW, nvml_getters_read,
                         nvml_getters_look_for },
@@ -54,10 +55,14 @@ static int read_source(struct source *source, int64_t now, struct channel *const
 {
     struct nvml_source *own = CONTAINER_OF(source, struct nvml_source, source);
     const struct source_kind *kind = &kinds[own - own->gpu->sources];
-    int status = kind->outlives_gpu ? GPUGAUGE_OK : nvml_gpu_reach(own->gpu);
+    struct nvml_gpu *gpu = own->gpu;
 
     (void)now;
-    return status ? status : kind->read(own->gpu, channels, count);
+    nvml_session_enter(gpu->session);
+
+    int status = kind->outlives_gpu ? GPUGAUGE_OK : nvml_gpu_reach(gpu);
+
+    return nvml_session_leave(gpu->session, status ? status : kind->read(gpu, channels, count));
 }
 
 void nvml_sources_init(struct nvml_gpu *gpu)
@@ -145,6 +150,7 @@ int nvml_bind(struct gpugauge_device *device, struct binding *binding)
     bool reached = false;
     int status = GPUGAUGE_OK;
 
+    nvml_session_enter(gpu->session);
     for (size_t i = 0; !status && i < table->count; i++) {
         const struct nvml_row *row = &table->rows[i];
 
@@ -159,5 +165,5 @@ int nvml_bind(struct gpugauge_device *device, struct binding *binding)
     if (!status && binding->metric == METRIC_MEMORY_USED && gpu->identity.has_unified_memory &&
         !device->unified_memory)
         device->unified_memory = true; /* It slept when it was found. */
-    return status;
+    return nvml_session_leave(gpu->session, status);
 }

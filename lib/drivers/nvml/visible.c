@@ -1,8 +1,9 @@
-/* The GPUs that CUDA would give this process, worked out without starting CUDA. */
+/* The GPUs that CUDA would give this process, worked out without it wherever that can be done. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "drivers/nvml/cuda_order.h"
 #include "drivers/nvml/mig.h"
 #include "os/error.h"
 #include "os/text.h"
@@ -93,8 +94,29 @@ static int add_all(struct device_list *list, const struct device_list *more)
     return status;
 }
 
+/* Replace a guess by CUDA's word. Without that, measuring all is better than measuring another. */
+static int ask_cuda(const struct nvml_session *session, const struct device_list *gpus,
+                    struct device_list *chosen)
+{
+    const struct machine *machine = session->machine;
+    struct cuda_order order;
+    int status = cuda_order_read(
+        machine, machine->is_own_process && !nvml_session_has_sleeper(session), &order);
+
+    if (order.count > 0)
+        chosen->count = 0;
+    for (size_t i = 0; i < order.count; i++) {
+        for (size_t k = 0; !status && k < gpus->count; k++) {
+            if (strcmp(gpus->items[k]->pci, order.addresses[i]) == 0)
+                status = device_list_add(chosen, gpus->items[k]);
+        }
+    }
+    return status || (order.count > 0 && chosen->count > 0) ? status : add_all(chosen, gpus);
+}
+
 /* The list ends at its first bad entry, and a repeat voids all of it. */
-static int apply_mask(const struct device_list *gpus, char *mask, struct device_list *chosen)
+static int apply_mask(const struct nvml_session *session, const struct device_list *gpus,
+                      char *mask, struct device_list *chosen)
 {
     bool by_number = false;
     int status = GPUGAUGE_OK;
@@ -119,8 +141,9 @@ static int apply_mask(const struct device_list *gpus, char *mask, struct device_
         by_number = by_number || is_number;
         status = device_list_add(chosen, device);
     }
-    /* Where a number could mean any of them, measuring all is better than measuring another. */
-    return !status && by_number && !is_in_bus_order(gpus) ? add_all(chosen, gpus) : status;
+    if (status || !by_number || chosen->count == gpus->count || is_in_bus_order(gpus))
+        return status;
+    return ask_cuda(session, gpus, chosen);
 }
 
 static bool may_join(const struct nvml_gpu *partition, const struct device_list *instances)
@@ -163,7 +186,7 @@ int nvml_list_visible(void *state, struct device_list *visible)
     int status = setting && !mask ? fail_no_memory() : list_usable(state, &gpus);
 
     if (!status)
-        status = mask ? apply_mask(&gpus, mask, &chosen) : add_all(&chosen, &gpus);
+        status = mask ? apply_mask(state, &gpus, mask, &chosen) : add_all(&chosen, &gpus);
     if (!status)
         status = pick_instances(&chosen, &instances);
     if (!status) /* A process that has a MIG instance gets no whole GPU. */

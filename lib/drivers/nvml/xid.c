@@ -47,19 +47,17 @@ int nvml_xids_offers(struct nvml_gpu *gpu, const struct nvml_row *row, unsigned 
                : GPUGAUGE_E_UNSUPPORTED;
 }
 
-static void unsubscribe(const struct nvml_api *api, struct nvml_xids *xids)
+void nvml_xids_unsubscribe(const struct nvml_api *api, struct nvml_xids *xids)
 {
     if (xids->set && api->event_set_free)
         api->event_set_free(xids->set);
     xids->set = NULL;
 }
 
-void nvml_xids_free(const struct nvml_api *api, struct nvml_xids *xids)
+void nvml_xids_free(struct nvml_xids *xids)
 {
-    if (!xids)
-        return;
-    unsubscribe(api, xids);
-    kernel_log_close(&xids->log);
+    if (xids)
+        kernel_log_close(&xids->log);
     free(xids);
 }
 
@@ -67,7 +65,7 @@ static void subscribe(struct nvml_gpu *gpu, struct nvml_xids *xids)
 {
     const struct nvml_api *api = &gpu->session->api;
 
-    unsubscribe(api, xids);
+    nvml_xids_unsubscribe(api, xids);
     xids->generation = gpu->generation;
 
     int result =
@@ -79,7 +77,7 @@ static void subscribe(struct nvml_gpu *gpu, struct nvml_xids *xids)
         result =
             NVML_TRY(api->event_register, gpu->handle, NV_EVENT_TYPE_XID_CRITICAL_ERROR, xids->set);
     if (result)
-        unsubscribe(api, xids);
+        nvml_xids_unsubscribe(api, xids);
     xids->set_status = nvml_gpu_check(gpu, result);
 }
 

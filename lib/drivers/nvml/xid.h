@@ -8,4 +8,7 @@ struct nvml_xids;
 int nvml_xids_offers(struct nvml_gpu *gpu, const struct nvml_row *row, unsigned argument);
 int nvml_xids_read_last(struct nvml_gpu *gpu, struct channel *const *channels, size_t count);
 int nvml_xids_read_event(struct nvml_gpu *gpu, struct channel *const *channels, size_t count);
-void nvml_xids_free(const struct nvml_api *api, struct nvml_xids *xids);
+
+/* The next read subscribes anew, if the GPU has been attached again. */
+void nvml_xids_unsubscribe(const struct nvml_api *api, struct nvml_xids *xids);
+void nvml_xids_free(struct nvml_xids *xids); /* Unsubscribe first. */

@@ -1,8 +1,11 @@
 /* A libcuda that accepts the work of tests/gpu/check and does none of it. */
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { NOT_INITIALIZED = 3, INVALID_DEVICE = 101 };
 
 /* The one that IDLE_CUDA_FAILS names gives an error. */
 static int answer(const char *name)
@@ -18,8 +21,6 @@ static int answer(const char *name)
         return answer(#name); \
     }
 
-ACCEPTS(cuInit)
-ACCEPTS(cuDeviceGet)
 ACCEPTS(cuDevicePrimaryCtxRetain)
 ACCEPTS(cuCtxSetCurrent)
 ACCEPTS(cuModuleGetFunction)
@@ -34,9 +35,28 @@ ACCEPTS(cuStreamBeginCapture_v2)
 ACCEPTS(cuStreamEndCapture)
 ACCEPTS(cuThreadExchangeStreamCaptureMode)
 
+static bool initialized;
+
+int cuInit(void)
+{
+    initialized = !answer(__func__);
+    return answer(__func__);
+}
+
+/* It has one GPU. */
+int cuDeviceGet(int *device, int ordinal)
+{
+    *device = ordinal;
+    if (!initialized)
+        return NOT_INITIALIZED;
+    return ordinal > 0 ? INVALID_DEVICE : answer(__func__);
+}
+
 int cuDeviceGetPCIBusId(char *address, int size)
 {
-    snprintf(address, (size_t)size, "0000:18:00.0");
+    const char *named = getenv("IDLE_CUDA_ADDRESS");
+
+    snprintf(address, (size_t)size, "%s", named ? named : "0000:18:00.0");
     return answer(__func__);
 }
 
