@@ -142,9 +142,14 @@ static int plan(struct gpugauge_device *device, struct clock_change *change)
         status = check_frequency(device->driver_data, change->mhz);
     if (status)
         return status;
+
+    /* An NvPerf that fails to show the earlier state could not put it back. */
+    struct nvperf_state state;
+    bool failed = nvperf_get_state(machine_of(device), device->pci, &state) == GPUGAUGE_E_INVALID;
+
     change->method = METHOD_NVML;
-    change->second_method = change->mhz > 0 ? METHOD_NONE : METHOD_NVPERF;
-    change->earlier = look(device).setting;
+    change->second_method = change->mhz > 0 || failed ? METHOD_NONE : METHOD_NVPERF;
+    change->earlier = state.setting;
     if (change->earlier == NVPERF_CLOCK_SETTING_INVALID)
         return fail(GPUGAUGE_E_BUSY,
                     "something else has locked it, at a level that cannot be read and put back; "

@@ -67,10 +67,8 @@ int cuda_order_read(const struct machine *machine, bool may_start, struct cuda_o
         return fail_no_memory();
     inquiry->may_start = may_start;
     library_resolve(library, symbols, ARRAY_LEN(symbols), inquiry);
-
-    int status =
-        inquiry->get_device && inquiry->get_address ? task_start(ask, inquiry, &task) : GPUGAUGE_OK;
-
+    if (inquiry->get_device && inquiry->get_address)
+        status = task_start(ask, inquiry, &task);
     if (task && task_wait(task, gpugauge_now() + PATIENCE))
         *order = inquiry->order;
     if (task)

@@ -66,7 +66,7 @@ static const struct nvml_vendor iluvatar = {
     .id = NVML_ILUVATAR,
     .name = "iluvatar",
     .title = "Iluvatar",
-    .pci_vendor = 0x1e3e,
+    .pci_vendor = PCI_VENDOR_ILUVATAR,
     .library_name = "ixml",
     .variable = "GPUGAUGE_IXML_LIBRARY",
     /* The bare name comes last, because libupnp's XML parser has it too. */
@@ -75,7 +75,7 @@ static const struct nvml_vendor iluvatar = {
                                     "/usr/local/iluvatar/lib64/libixml.so", "libixml.so", NULL },
     .home_variable = "COREX_HOME",
     .rival_symbol = "nvmlInit_v2",
-    .rival_pci_vendor = 0x10de,
+    .rival_pci_vendor = PCI_VENDOR_NVIDIA,
     .differences = { differences, ARRAY_LEN(differences) },
     .link_type = "ixlink",
     .link_count = 6,
@@ -89,6 +89,7 @@ static int open_iluvatar(const struct machine *machine, void *argument, void **s
 
 const struct driver iluvatar_driver = {
     .name = "iluvatar",
+    .pci_vendor = PCI_VENDOR_ILUVATAR,
     .open = open_iluvatar,
     .discover = nvml_discover,
     .list_visible = nvml_list_visible,

@@ -1,6 +1,12 @@
 /* NVIDIA's GPUs, through libnvidia-ml. */
+#include <string.h>
+#include <unistd.h>
+
 #include "drivers/nvml/gpu.h"
 #include "drivers/nvml/timing.h"
+#include "os/text.h"
+
+#define PROC_GPUS "proc/driver/nvidia/gpus"
 
 /* NVML does not name the chip, but each has its own blocks of 128 PCI device ids. */
 static const char *name_chip(uint32_t pci_device)
@@ -39,17 +45,41 @@ static const struct nvml_vendor nvidia = {
     .id = NVML_NVIDIA,
     .name = "nvidia",
     .title = "NVIDIA",
-    .pci_vendor = 0x10de,
+    .pci_vendor = PCI_VENDOR_NVIDIA,
     .library_name = "nvml",
     .variable = "GPUGAUGE_NVML_LIBRARY",
     .files =
         (const char *const[]){ "libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1", NULL },
     .rival_symbol = "ixmlDeviceGetBoardPosition",
-    .rival_pci_vendor = 0x1e3e,
+    .rival_pci_vendor = PCI_VENDOR_ILUVATAR,
     .link_type = "nvlink",
     .name_chip = name_chip,
     .fill_timing = fill_timing,
 };
+
+/* A container has only its own GPUs' entries and nodes, and a device cgroup refuses the others. */
+static bool is_withheld(int root, const char *address)
+{
+    char path[256];
+    char information[1024];
+    uint64_t minor;
+
+    text_format(path, sizeof(path), PROC_GPUS "/%s", address);
+    if (faccessat(root, path, F_OK, 0) != 0)
+        return faccessat(root, PROC_GPUS, F_OK, 0) == 0;
+    text_append(path, sizeof(path), "/information");
+    file_read_text(root, path, information, sizeof(information));
+
+    const char *field = strstr(information, "Device Minor:");
+
+    if (!field)
+        return false;
+    field += strcspn(field, "0123456789\n");
+    if (!text_scan_u64(&field, 10, &minor))
+        return false;
+    text_format(path, sizeof(path), "dev/nvidia%u", (unsigned)minor);
+    return faccessat(root, path, R_OK | W_OK, 0) != 0;
+}
 
 static int open_nvidia(const struct machine *machine, void *argument, void **state)
 {
@@ -59,6 +89,8 @@ static int open_nvidia(const struct machine *machine, void *argument, void **sta
 
 const struct driver nvidia_driver = {
     .name = "nvidia",
+    .pci_vendor = PCI_VENDOR_NVIDIA,
+    .is_withheld = is_withheld,
     .open = open_nvidia,
     .discover = nvml_discover,
     .list_visible = nvml_list_visible,

@@ -5,6 +5,8 @@
 #include "drivers/nvml/rows.h"
 #include "os/machine.h"
 
+enum { PCI_VENDOR_NVIDIA = 0x10de, PCI_VENDOR_ILUVATAR = 0x1e3e };
+
 struct nvml_identity;
 
 struct nvml_vendor {
