@@ -23,7 +23,10 @@ struct gpugauge_context *open_machine(const char *root)
     struct gpugauge_context *context;
 
     require_ok(gpugauge_options_new(&options));
-    require_ok(gpugauge_options_set_root(options, root));
+    if (root)
+        require_ok(gpugauge_options_set_root(options, root));
+    else
+        gpugauge_options_set_simulated(options, true);
     require_ok(gpugauge_context_open(options, &context));
     gpugauge_options_free(options);
     return context;

@@ -1,6 +1,7 @@
 #include "fuzz.h"
 
 #include <fcntl.h>
+#include <locale.h>
 #include <sanitizer/common_interface_defs.h>
 #include <unistd.h>
 
@@ -16,6 +17,11 @@ void fuzz_fail(const char *file, int line, const char *condition)
                 condition, gpugauge_error_message());
     __sanitizer_report_error_summary(text);
     abort();
+}
+
+void fuzz_use_utf8(void)
+{
+    require(setlocale(LC_CTYPE, "C.UTF-8"));
 }
 
 char *fuzz_copy(const void *bytes, size_t size)

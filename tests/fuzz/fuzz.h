@@ -17,6 +17,9 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
+/* As the commands do. Without it, all that is not ASCII would be cleaned away. */
+void fuzz_use_utf8(void);
+
 /* A copy with a NUL after it and no room to spare, to free. */
 char *fuzz_copy(const void *bytes, size_t size);
 
@@ -43,6 +46,7 @@ bool succeeded(int status);
 /* It is in its metric's range, or it is absent and says why. */
 void check_reading(const struct gpugauge_reading *reading);
 
+/* NULL for the simulated node. */
 struct gpugauge_context *open_machine(const char *root);
 
 /* Read a query, and check each reading. */

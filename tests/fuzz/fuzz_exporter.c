@@ -1,10 +1,23 @@
-/* The exporter's counters file, and the kubelet's answer. */
+/* The exporter's counters file and job files, and the kubelet's answer. */
 #include <arpa/inet.h>
+#include <unistd.h>
 
 #include "exporter/counters_file.h"
 #include "exporter/grpc.h"
 #include "exporter/pod_list.h"
+#include "exporter/tenants.h"
 #include "fuzz.h"
+
+/* Of the simulated node, whose GPUs have partitions. */
+static struct survey survey;
+
+int LLVMFuzzerInitialize(int *count, char ***arguments)
+{
+    (void)count, (void)arguments;
+    fuzz_use_utf8();
+    survey_list_members(&survey, open_machine(NULL), &(struct survey){ 0 });
+    return 0;
+}
 
 /* A field's name becomes that of a family or a label, which may occur once on a page. */
 static void check_line(const struct counters_file *file, const struct counter_line *line)
@@ -69,10 +82,45 @@ static void read_message(char *message, size_t size)
     free(body);
 }
 
+/* It is one label, in UTF-8, whose value ends at its last quote and no sooner. */
+static void check_job_label(const struct buffer *labels)
+{
+    char *text = fuzz_copy(labels->bytes, labels->length);
+    const char *next = must((char *)text_after(text, ",slurm_job=\""));
+
+    require(*next != '"' && !strpbrk(text, "\r\n") && mbstowcs(NULL, text, 0) != (size_t)-1);
+    for (; *next && *next != '"'; next++) {
+        if (*next == '\\')
+            require(*++next && strchr("\\\"n", *next));
+    }
+    require(next == text + labels->length - 1);
+    free(text);
+}
+
+/* A line with a file's name, and then its content. */
+static void read_job_file(char *text, size_t size)
+{
+    const char *end = text + size;
+    const char *name = strsep(&text, "\n");
+    char path[64];
+
+    if (!text || strchr(name, '/') || !name[strspn(name, ".")] || strlen(name) > sizeof(path) / 2)
+        return;
+    text_format(path, sizeof(path), "jobs/%s", name);
+    fuzz_write(path, text, (size_t)(end - text));
+    succeeded(tenants_add_job_files(&survey, "jobs"));
+    FOR_EACH_TENANT (tenant, &survey) {
+        require(tenant->device->kind != GPUGAUGE_DEVICE_NIC);
+        check_job_label(&tenant->labels);
+    }
+    survey_clear_tenants(&survey);
+    unlink(path);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const struct fuzz_part parts[] = {
-        { 'c', read_counters }, { 'a', read_answer }, { 'm', read_message }, { 0 }
+        { 'c', read_counters }, { 'a', read_answer }, { 'm', read_message }, { 'j', read_job_file }, { 0 }
     };
 
     return fuzz_dispatch(parts, bytes, size);

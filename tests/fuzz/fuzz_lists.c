@@ -1,4 +1,5 @@
-/* Lists of devices and metrics: our own, and those in CUDA's and ROCm's variables. */
+/* Lists: of devices and metrics, in CUDA's and ROCm's variables, and of a scenario's settings. */
+#include "drivers/sim/scenario.h"
 #include "fuzz.h"
 #include "sampling/context.h"
 #include "sampling/selection.h"
@@ -67,10 +68,43 @@ static void find_visible(char *text, size_t size)
         unsetenv(variables[i]);
 }
 
+/* A node that hangs or is large is only parsed: the others are read too. */
+static bool is_quick(const struct sim_scenario *scenario)
+{
+    for (size_t gpu = 0; gpu < scenario->gpus; gpu++) {
+        if (scenario->faults[gpu][SIM_HANG].until_ns > 0)
+            return false;
+    }
+    return scenario->gpus * (1 + scenario->partitions) + scenario->nics <= 4;
+}
+
+static void simulate(char *text, size_t size)
+{
+    static char setting[1024];
+    struct sim_scenario scenario;
+    struct gpugauge_query *query;
+
+    text_format(setting, sizeof(setting), "GPUGAUGE_SCENARIO=%s", text);
+    if (!succeeded(sim_scenario_parse(&scenario, text, 0)))
+        return;
+    require(scenario.gpus <= SIM_MOST_GPUS && scenario.vendor_count <= SIM_MOST_GPUS);
+    if (!is_quick(&scenario) || size > sizeof(setting) / 2)
+        return;
+    putenv(setting);
+
+    struct gpugauge_context *context = open_machine(NULL);
+
+    if (succeeded(gpugauge_query_open(context, NULL, "all", &query))) {
+        check_query(query);
+        gpugauge_query_close(query);
+    }
+    gpugauge_context_close(context);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const struct fuzz_part parts[] = {
-        { 'd', select_devices }, { 'm', select_metrics }, { 'v', find_visible }, { 0 }
+        { 'd', select_devices }, { 'm', select_metrics }, { 'v', find_visible }, { 's', simulate }, { 0 }
     };
 
     return fuzz_dispatch(parts, bytes, size);

@@ -55,6 +55,7 @@ static size_t sound_size;
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
     (void)count, (void)arguments;
+    fuzz_use_utf8();
     sound = fuzz_read("sound.db", &sound_size);
     return 0;
 }

@@ -117,6 +117,12 @@ def lists():
         *for_part("d", "0, gpu0.1", f"{uuid},{nvml.uuid(0)[:9]},05:00.0", "visible,nics", "gpus"),
         *for_part("m", "basic,clock_*", "power_watts DCGM_FI_DEV_GPU_TEMP,155", "[a-m]*_ratio"),
         *for_part("v", "1,0", f"{nvml.uuid(0)},2\n{uuid},2\n1,0\nPCI_BUS_ID", instances),
+        *for_part(
+            "s",
+            "gpus=1,nics=1 vendors=amd+nvidia+iluvatar,partitions=2,load=50,sensor_hertz=200",
+            "gpus=2,nics=0,seed=7,visible=1,lost=gpu1@500ms-2s,hot=0,xid=gpu0,xid_code=79",
+            "hang=gpu3@1s,asleep=gpu2,neighbor=gpu0",
+        ),
     ]
 
 
@@ -142,6 +148,8 @@ def exporter():
     def field(number, content):
         return bytes([number << 3 | 2, len(content)]) + content
 
+    Path("jobs").mkdir()
+    os.environ["GPUGAUGE_SCENARIO"] = "partitions=2"
     resource = field(1, b"nvidia.com/gpu") + field(2, nvml.uuid(0).encode()) + field(2, b"1")
     pod = field(1, b"train") + field(2, b"lab") + field(3, field(1, b"main") + field(2, resource))
     message = field(1, pod) * 2
@@ -154,6 +162,7 @@ def exporter():
         *for_part("c", *counters),
         *for_part("a", len(message).to_bytes(5, "big") + message),
         *for_part("m", message),
+        *for_part("j", "0\n4711\n4712\n4711\n", '2.1\n\ufeff 7_1\r\n"a\\b"\u00a0\r\n'),
     ]
 
 
