@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "fuzz.h"
-#include "os/clock.h"
 #include "recording/job.h"
+#include "timeline/html.h"
 #include "timeline/perfetto.h"
 #include "timeline/samples.h"
 
@@ -12,11 +12,6 @@ struct output {
     char *text;
     size_t size;
 };
-
-static FILE *open_output(struct output *output)
-{
-    return output->stream = must(open_memstream(&output->text, &output->size));
-}
 
 static void take(struct timeline_writer *writer, const struct gpugauge_reading *readings,
                  size_t count)
@@ -66,54 +61,94 @@ static void check_result(const struct gpugauge_result *result)
     }
 }
 
-static void check_printed(const struct report *report, enum format format)
+static void check_printed(const struct report *report, enum format format, const char *text)
 {
-    struct output output;
-
-    report_print(report, format, open_output(&output));
-    fclose(output.stream);
-    require(output.size > 0 && strlen(output.text) == output.size);
     if (format == FORMAT_TABLE)
-        require(!strpbrk(output.text, "\a\b\r\033"));
+        require(!strpbrk(text, "\a\b\r\033"));
     if (format == FORMAT_JSON) {
-        json_t *document = json_loads(output.text, JSON_REJECT_DUPLICATES, NULL);
+        json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
 
         require(json_array_size(json_object_get(document, "regions")) == report->region_count);
         json_decref(document);
     }
-    free(output.text);
 }
 
-static void check_analysis(struct job *job, FILE *sink)
+/* The next block of a page's data. It is JSON, in which no name can end the element. */
+static json_t *take_block(const char **page)
+{
+    const char *start = strchr(*page, '>') + 1;
+    const char *end = strchr(start, '<');
+    json_t *block = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, NULL);
+
+    *page = text_after(end, "</script>\n");
+    require(block && *page);
+    return block;
+}
+
+static void check_page(const char *page)
+{
+    page += strlen((const char *)html_page);
+
+    json_t *curves = take_block(&page);
+    json_t *facts = take_block(&page);
+    json_t *curve, *bin;
+    size_t i, k;
+
+    json_decref(take_block(&page));
+    require(!*page);
+    require(json_array_size(curves) == json_array_size(json_object_get(facts, "series")));
+    json_array_foreach (curves, i, curve) {
+        json_array_foreach (curve, k, bin) /* Bins go forwards in time. */
+            require(json_integer_value(json_array_get(bin, 0)) >= 0 &&
+                    json_integer_value(json_array_get(bin, 1)) >= 0);
+    }
+    json_decref(curves);
+    json_decref(facts);
+}
+
+/* The first are the formats of a printed report. */
+enum { OUTPUT_PAGE = FORMAT_CSV + 1, OUTPUT_TRACE, OUTPUT_SAMPLES, OUTPUT_COUNT };
+
+static bool analyse(struct job *job, size_t kind, struct output *output)
 {
     static struct timeline_writer checker = { take, finish };
     const struct timeline *timeline = job_get_timeline(job);
     struct report report;
 
     job_add_writer(job, &checker);
-    job_add_writer(job, perfetto_start(timeline, sink));
-    if (timeline->facts)
-        job_add_writer(job, samples_start(timeline, sink));
+    if (kind == OUTPUT_PAGE)
+        job_add_writer(job, html_start(timeline, output->stream));
+    if (kind == OUTPUT_TRACE)
+        job_add_writer(job, perfetto_start(timeline, output->stream));
+    if (kind == OUTPUT_SAMPLES && timeline->facts)
+        job_add_writer(job, samples_start(timeline, output->stream));
     if (!succeeded(job_analyse(job, false, &report)))
-        return;
+        return false;
     for (size_t i = 0; i < report.region_count; i++)
         check_result(report.regions[i]);
-    check_printed(&report, FORMAT_TABLE);
-    check_printed(&report, FORMAT_JSON);
-    check_printed(&report, FORMAT_CSV);
+    if (kind < OUTPUT_PAGE) {
+        report_print(&report, (enum format)kind, output->stream);
+        fflush(output->stream);
+        require(output->size > 0 && strlen(output->text) == output->size);
+        check_printed(&report, (enum format)kind, output->text);
+    }
+    return true;
 }
 
-void check_job(const char *path)
+void check_job(const struct job_request *request, size_t pick)
 {
-    const struct job_request request = { .paths = &path, .path_count = 1, .to_ns = NEVER };
-    struct output exports;
+    size_t kind = pick % OUTPUT_COUNT;
+    struct output output;
     struct job *job;
 
-    open_output(&exports);
+    output.stream = must(open_memstream(&output.text, &output.size));
     forget_error();
-    if (succeeded(job_open(&request, &job)))
-        check_analysis(job, exports.stream);
+
+    bool has_report = succeeded(job_open(request, &job)) && analyse(job, kind, &output);
+
     job_close(job);
-    fclose(exports.stream);
-    free(exports.text);
+    fclose(output.stream);
+    if (has_report && kind == OUTPUT_PAGE)
+        check_page(output.text);
+    free(output.text);
 }

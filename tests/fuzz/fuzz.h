@@ -55,5 +55,10 @@ const struct gpugauge_snapshot *check_query(struct gpugauge_query *query);
 /* Every metric, attribute, process and route. */
 void check_machine(struct gpugauge_context *context);
 
-/* A log or a recording is refused with a reason, or gives a sound report in every format. */
-void check_job(const char *path);
+struct job_request;
+
+/*
+ * Logs or recordings are refused with a reason, or give a sound report. `pick` is any number, and
+ * chooses one output: a table, JSON, CSV, a page, a trace or the samples.
+ */
+void check_job(const struct job_request *request, size_t pick);

@@ -1,5 +1,7 @@
-/* A log of nvidia-smi's, from its bytes to the printed report. */
+/* A log of nvidia-smi's, from its bytes to the report, the page or the trace. */
 #include "fuzz.h"
+#include "recording/job.h"
+#include "os/clock.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
@@ -10,7 +12,9 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    fuzz_write("log.csv", bytes, size);
-    check_job("log.csv");
+    const char *path = "log.csv";
+
+    fuzz_write(path, bytes, size);
+    check_job(&(struct job_request){ &path, 1, .to_ns = NEVER }, size);
     return 0;
 }

@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/error.h"
 
-enum { BUFFER_SIZE = 256 * 1024, LONGEST_BROKEN_ROW = 4096 };
+enum { BUFFER_SIZE = 256 * 1024, LONGEST_BROKEN_ROW = 4096, MOST_STREAMED_NULS_MIB = 64 };
 
 /* A crash or a rotation leaves runs of NULs in a log, and PowerShell puts one after each letter. */
 static char *drop_nuls(char *start, char *end)
@@ -24,8 +25,17 @@ static char *drop_nuls(char *start, char *end)
     return kept;
 }
 
+/* A plain file ends, whatever the hole in it. /dev/zero does not. */
+static bool may_never_end(int fd)
+{
+    struct stat file;
+
+    return fstat(fd, &file) != 0 || !S_ISREG(file.st_mode);
+}
+
 static int refill(struct lines *lines)
 {
+    size_t bytes_read = 0;
     size_t left = (size_t)(lines->end - lines->next);
     char *limit = lines->buffer + BUFFER_SIZE;
 
@@ -40,6 +50,10 @@ static int refill(struct lines *lines)
             return fail_errno(GPUGAUGE_E_SYSTEM, "cannot read it");
         lines->at_end = length == 0;
         lines->end = drop_nuls(lines->end, lines->end + length);
+        bytes_read += (size_t)length;
+        if (bytes_read >> 20 > MOST_STREAMED_NULS_MIB && may_never_end(lines->fd))
+            return fail(GPUGAUGE_E_INVALID, "it has over %d MiB of NULs in place of text",
+                        MOST_STREAMED_NULS_MIB);
     }
     *lines->end = '\0';
     lines->has_quotes = strchr(lines->next, '"');

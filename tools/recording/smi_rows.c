@@ -60,11 +60,14 @@ int smi_rows_open(struct smi_rows *rows, const char *path)
     }
     if (rows->flaws > 0)
         return fail(GPUGAUGE_E_INVALID, "%s", rows->first_flaw);
-    if (rows->lines.number == 0 && !rows->lines.status)
+    if (rows->lines.status)
+        return fail(rows->lines.status, "there is no header: %s", gpugauge_error_message());
+    if (rows->lines.number == 0)
         return fail(GPUGAUGE_E_INVALID, "it is empty");
     return fail(GPUGAUGE_E_INVALID,
-                "line 1: there is no header such as 'timestamp, power.draw [W]', so this is not a "
-                "recording, nor a log of 'nvidia-smi --query-gpu=... --format=csv'");
+                "line 1: there is no header such as 'timestamp, power.draw [W]' in the first %d "
+                "lines, so this is not a recording, nor a log of "
+                "'nvidia-smi --query-gpu=... --format=csv'", MOST_TITLE_LINES);
 }
 
 static struct cell_shape get_shape(struct slice cell)

@@ -11,8 +11,6 @@
 
 enum { MOST_EVENTS_OF_DEVICE = 200 };
 
-extern const unsigned char html_page[]; /* html.cmake makes it. */
-
 struct device_story {
     const struct gpugauge_device *device; /* NULL if it had no readings. */
     int64_t heard_ns;
