@@ -10,6 +10,7 @@
 #define DRIVER_DEADLINE GPUGAUGE_SECOND
 
 struct clock_ops;
+struct identity;
 
 /* All but bind() may be NULL. */
 struct device_ops {
@@ -28,6 +29,10 @@ struct device_ops {
     int (*list_processes)(struct gpugauge_device *device, struct usage_list *usages);
 
     const struct clock_ops *clocks;
+
+    /* For a device whose pids are not this machine's: it stands in for proc/. No lock is held. */
+    void (*identify_process)(const struct gpugauge_device *device, uint32_t pid,
+                             struct identity *identity);
 };
 
 /* Where a driver's capture() goes. The sink keeps its own first failure. */

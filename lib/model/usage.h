@@ -16,11 +16,6 @@ struct usage {
     double utilization_ratio;
 
     bool graphics_only; /* It draws, and has no compute context. */
-
-    /* From a recording: its pid means nothing here, and the next two stand in for proc/. */
-    bool recorded;
-    char name[16];
-    char slurm_job[32];
 };
 
 struct usage_list {

@@ -129,15 +129,13 @@ static int identify(struct gpugauge_processes *processes, struct process_rows *r
 
     for (size_t i = 0; i < rows->count; i++) {
         struct process_row *row = &rows->items[i];
+        const struct gpugauge_device *device = row->usage.device;
         struct identity *identity = &row->identity;
 
-        if (row_is_local(row)) {
+        if (row_is_local(row))
             procfs_read_identity(processes->context->machine.root, row->usage.pid, identity);
-        } else {
-            text_copy(identity->name, sizeof(identity->name), row->usage.name);
-            text_copy(identity->owner.slurm_job, sizeof(identity->owner.slurm_job),
-                      row->usage.slurm_job);
-        }
+        else if (device->ops->identify_process)
+            device->ops->identify_process(device, row->usage.pid, identity);
         if ((processes->flags & GPUGAUGE_PROCESSES_USERS) && row->identity.uid != UID_UNKNOWN)
             name_user(row, rows, &processes->rows);
     }

@@ -3,6 +3,7 @@
 
 #include <gpugauge.h>
 
+#include "drivers/driver.h"
 #include "processes/census.h"
 #include "processes/graphics.h"
 #include "procfs/procfs.h"
@@ -22,7 +23,7 @@ struct process_row {
 /* Whether proc/ has it under its pid. */
 static inline bool row_is_local(const struct process_row *row)
 {
-    return !row->outside_namespace && !row->usage.recorded;
+    return !row->outside_namespace && !row->usage.device->ops->identify_process;
 }
 
 /* Start from all zeros. */

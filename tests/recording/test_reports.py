@@ -10,8 +10,18 @@ import time
 import pytest
 
 from support.project import GPUGAUGE, gpugauge, gpugauge_json
-from support.recording import FORMAT_1, column, edited, long_recording, query, start, values
+from support.recording import (
+    FORMAT_1,
+    column,
+    edited,
+    from_fixed_sql,
+    long_recording,
+    query,
+    start,
+    values,
+)
 
+LOG = "timestamp, index, power.draw [W]\n2027/01/02 12:00:00.000, 0, 100.00 W\n"
 OTHER_NODE = "UPDATE recording SET host = 'node2'; UPDATE devices SET uuid = uuid || 'b';"
 
 
@@ -137,6 +147,63 @@ def test_a_gpu_that_eight_ranks_recorded_counts_once(tmp_path):
     )
 
 
+def rank_with(path, gpu):
+    """The recording of a rank that saw just this one of three GPUs, and so called it gpu0."""
+    others = f"SELECT number FROM series WHERE device != {gpu}"
+    return from_fixed_sql(
+        path,
+        f"""
+        UPDATE series SET metric = 'unknown' WHERE number IN ({others});
+        DELETE FROM devices WHERE number != {gpu};
+        UPDATE devices SET number = 0, id = 'gpu0', power_domain = NULL;
+        UPDATE series SET device = 0;
+        UPDATE reasons SET text = 'of GPU {gpu}';
+        """,
+    )
+
+
+def test_ranks_that_each_call_their_own_gpu_gpu0_are_told_apart(tmp_path):
+    ranks = [rank_with(tmp_path / f"{2 - gpu}.db", gpu) for gpu in range(3)]
+    run = regions(*ranks)[0]
+    faults = {each["device"]: each["text"] for each in run["reasons"] if each["code"] == "a_fault"}
+
+    assert {each["id"]: each["uuid"] for each in run["devices"]} == {
+        f"gpu{n}": f"GPU-a{n}" for n in range(3)
+    }
+    assert faults == {f"gpu{n}": f"of GPU {n}" for n in range(3)}
+    assert [each["uuid"] for each in regions(*ranks, "-dgpu1")[0]["devices"]] == ["GPU-a1"]
+
+
+def test_a_reason_stays_with_a_gpu_that_has_another_id_in_another_file(tmp_path):
+    node = from_fixed_sql(tmp_path / "a.db", "DELETE FROM reasons")
+
+    assert ("a_fault", "gpu2") in codes(regions(node, rank_with(tmp_path / "b.db", 2))[0])
+
+
+def test_gpus_of_one_file_are_never_one_though_their_uuids_are(tmp_path):
+    path = from_fixed_sql(tmp_path / "a.db", "UPDATE devices SET uuid = 'GPU-0'")
+
+    assert regions(path)[0]["energy"]["joules"] == pytest.approx(1651.5)
+    assert regions(path, path)[0]["energy"]["joules"] == pytest.approx(1651.5)
+
+
+@pytest.mark.parametrize("option", ["--html", "--perfetto"])
+def test_an_export_whose_name_was_forgotten_does_not_replace_a_log(tmp_path, option):
+    logs = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for log in logs:
+        log.write_text(LOG)
+
+    assert "holds readings" in gpugauge("report", option, *logs, status=1).stderr
+    assert logs[0].read_text() == LOG
+    for _ in range(2):
+        gpugauge("report", option, tmp_path / "export", *logs)
+
+
+def test_a_recording_on_standard_input_is_said_to_be_one():
+    with FORMAT_1.open() as file:
+        assert "name its file" in gpugauge("report", "-", stdin=file, status=1).stderr
+
+
 def test_a_file_given_twice_changes_nothing():
     assert samples(FORMAT_1, FORMAT_1) == samples(FORMAT_1)
 
@@ -197,9 +264,7 @@ def test_samples_are_exact_and_are_no_formulas(tmp_path):
 
 
 def test_a_log_and_a_recording_do_not_mix(tmp_path):
-    (log := tmp_path / "log.csv").write_text(
-        "timestamp, index, power.draw [W]\n2027/01/02 12:00:00.000, 0, 100.00 W\n"
-    )
+    (log := tmp_path / "log.csv").write_text(LOG)
 
     assert "no time zone" in gpugauge("report", FORMAT_1, log, status=1).stderr
 

@@ -1,14 +1,17 @@
 /* What goes into a recording comes out of it, bit for bit. */
+#include <glob.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "drivers/sim/model.h"
+#include "model/attributes.h"
 #include "os/clock.h"
 #include "os/text.h"
 #include "recording/playback.h"
 #include "recording/recorder.h"
+#include "recording/schema.h"
 #include "recording/store.h"
 #include "support/check.h"
 #include "support/scripted.h"
@@ -208,6 +211,143 @@ static void another_users_process_has_no_name_and_no_job(void **state)
     sqlite3_finalize(row);
 }
 
+static int64_t ask_for_number(struct database *database, const char *sql)
+{
+    sqlite3_stmt *row = database_prepare(database, sql);
+
+    assert_true(database_step(database, row));
+
+    int64_t number = sqlite3_column_int64(row, 0);
+
+    sqlite3_finalize(row);
+    return number;
+}
+
+static void series_that_have_used_the_layouts_up_lose_no_reading(void **state)
+{
+    struct fixture *fixture = *state;
+    struct channel *channels[] = { add_channel(fixture, METRIC_POWER, NULL),
+                                   add_channel(fixture, METRIC_ENERGY, NULL),
+                                   add_channel(fixture, METRIC_TEMPERATURE, NULL) };
+
+    fixture->store.layout_rows = SCHEMA_MOST_LAYOUT_ROWS - SCHEMA_MOST_SERIES - 2;
+    for (unsigned poll = 0; poll < 16; poll++) {
+        for (size_t i = 0; i < ARRAY_LEN(channels); i++) {
+            channel_set(channels[i], poll);
+            if ((poll + 3) >> i & 1)
+                note(fixture, channels[i], SECOND + poll);
+        }
+    }
+    check_round_trip(fixture);
+
+    /* The first pair, and then each by itself. */
+    assert_int_equal(ask_for_number(&fixture->store.database, "SELECT count(*) FROM layouts"), 5);
+}
+
+static void the_last_row_of_drops_stands_for_all_that_follow(void **state)
+{
+    struct fixture *fixture = *state;
+    struct recorded_drop drops[] = { { 1, 2, 10 }, { 3, 4, 20 }, { 5, 6, 30 }, { 7, 8, 40 } };
+    const struct recorded_drop last = { UNIX_OFFSET + 3, UNIX_OFFSET + 8, 90 };
+
+    fixture->store.drop_count = SCHEMA_MOST_DROPS - 2;
+    store_add_annotations(&fixture->store,
+                          &(struct annotations){ .drops = drops, .drop_count = 4 });
+    note(fixture, add_channel(fixture, METRIC_POWER, NULL), SECOND);
+    check_round_trip(fixture);
+    assert_int_equal(fixture->recording.annotations.drop_count, 2);
+    assert_memory_equal(&fixture->recording.annotations.drops[1], &last, sizeof(last));
+}
+
+static void add_last_series(struct fixture *fixture)
+{
+    struct gpugauge_reading reading = fixture->written[0];
+
+    reading.series = SCHEMA_MOST_SERIES;
+    store_add_readings(&fixture->store, &reading, 1);
+}
+
+static void add_last_device(struct fixture *fixture)
+{
+    struct gpugauge_device *nic = device_new(GPUGAUGE_DEVICE_NIC, NULL, NULL);
+    struct device_list *devices = &fixture->store.devices;
+
+    text_copy(nic->id, sizeof(nic->id), "mlx5_0");
+    assert_ok(ARRAY_RESERVE(devices->items, devices->capacity, SCHEMA_MOST_DEVICES));
+    devices->count = SCHEMA_MOST_DEVICES;
+    store_number_device(&fixture->store, nic);
+    device_free(nic);
+}
+
+static void add_last_attribute(struct fixture *fixture)
+{
+    struct attribute item = { (char[]){ "key" } };
+
+    DATABASE_RUN(&fixture->store.database,
+                 "INSERT INTO attributes (rowid, device, key) VALUES (?, 0, 'a')",
+                 SQL_INTEGER(SCHEMA_MOST_ATTRIBUTES));
+    store_add_attributes(&fixture->store, fixture->gpu,
+                         &(struct gpugauge_attributes){ .items = &item, .count = 1 });
+}
+
+static void add_region(struct fixture *fixture, struct recorded_region region)
+{
+    store_add_annotations(&fixture->store,
+                          &(struct annotations){ .regions = &region, .region_count = 1 });
+}
+
+static void add_last_region(struct fixture *fixture)
+{
+    add_region(fixture, (struct recorded_region){ SCHEMA_MOST_SPANS });
+}
+
+static void add_last_reason(struct fixture *fixture)
+{
+    struct recorded_reason reason = { .reason = { .code = "a" } };
+
+    DATABASE_RUN(&fixture->store.database,
+                 "INSERT INTO reasons (rowid, span, code, effect) VALUES (?, 0, 'a', 'note')",
+                 SQL_INTEGER(SCHEMA_MOST_REASONS));
+    store_add_annotations(&fixture->store,
+                          &(struct annotations){ .reasons = &reason, .reason_count = 1 });
+}
+
+static void add_long_text(struct fixture *fixture)
+{
+    static char name[SCHEMA_LONGEST_TEXT + 2];
+
+    add_region(fixture, (struct recorded_region){ .name = memset(name, 'a', sizeof(name) - 1) });
+}
+
+static void a_recording_stops_before_it_outgrows_its_reader(void **state)
+{
+    static const struct {
+        void (*add)(struct fixture *fixture);
+        const char *message;
+    } excesses[] = {
+        { add_last_series, "250000 series" },        { add_last_device, "4096 devices" },
+        { add_last_attribute, "250000 attributes" }, { add_last_region, "50000 regions" },
+        { add_last_reason, "50000 reasons" },        { add_long_text, "65536 bytes" },
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(excesses); i++) {
+        assert_ok(set_up(state));
+
+        struct fixture *fixture = *state;
+
+        note(fixture, add_channel(fixture, METRIC_POWER, NULL), SECOND);
+        store_add_readings(&fixture->store, fixture->written, 1);
+        assert_ok(store_commit(&fixture->store) || store_begin(&fixture->store));
+        excesses[i].add(fixture);
+        assert_int_equal(store_commit(&fixture->store), GPUGAUGE_E_INVALID);
+        assert_non_null(strstr(gpugauge_error_message(), excesses[i].message));
+        assert_ok(store_close(&fixture->store));
+        assert_ok(recording_open(&fixture->recording, fixture->path));
+        assert_int_equal(fixture->recording.last_poll, 1);
+        tear_down(state);
+    }
+}
+
 /* Records a watch with a history of `history` readings, until it has had three GPUs for a round. */
 static void record_a_newcomer(struct scripted_machine *machine, const char *path, size_t history)
 {
@@ -267,6 +407,52 @@ static void readings_that_the_history_lost_are_counted(void **state)
     unlink(path);
 }
 
+static bool has_copy(const char *path)
+{
+    char pattern[80];
+    glob_t found;
+
+    text_format(pattern, sizeof(pattern), "%s.??????", path);
+
+    bool matches = glob(pattern, 0, NULL, &found) == 0;
+
+    globfree(&found);
+    return matches;
+}
+
+static void a_reader_that_outlasts_the_backlog_is_left_its_file(void **state)
+{
+    struct scripted_machine *machine = *state;
+    struct gpugauge_watch *watch;
+    struct recording recording;
+    struct database reader;
+    char path[64];
+
+    make_empty_file(path);
+    assert_ok(gpugauge_watch_open(machine->context, "0", "power_watts", MILLISECOND, &watch));
+    assert_ok(gpugauge_watch_set_history(watch, NEVER, 1 << 20));
+
+    struct recorder *recorder =
+        recorder_start(watch, &(struct recorder_request){ path, true, .most_waiting = 1 });
+
+    assert_ok(database_open(&reader, path, 60 * SECOND));
+    while (ask_for_number(&reader, "PRAGMA user_version") == 0)
+        assert_ok(gpugauge_watch_wait(watch, NEVER));
+    assert_ok(database_execute(&reader, "BEGIN; SELECT * FROM recording"));
+    while (!has_copy(path))
+        assert_ok(gpugauge_watch_wait(watch, NEVER));
+
+    int64_t reads = machine->gpus[0].quick_reads;
+
+    assert_true(recorder_finish(recorder));
+    gpugauge_watch_close(watch);
+    database_close(&reader);
+    assert_ok(recording_open(&recording, path));
+    assert_true(recording.finished && recording.last_poll >= reads - 1 && !has_copy(path));
+    recording_close(&recording);
+    unlink(path);
+}
+
 #define store_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -276,6 +462,10 @@ int main(void)
         store_test(two_events_of_one_instant_are_both_kept),
         store_test(sensors_and_a_counter_width_that_is_learnt_late_are_kept),
         store_test(another_users_process_has_no_name_and_no_job),
+        store_test(series_that_have_used_the_layouts_up_lose_no_reading),
+        store_test(the_last_row_of_drops_stands_for_all_that_follow),
+        cmocka_unit_test(a_recording_stops_before_it_outgrows_its_reader),
+        scripted_test(a_reader_that_outlasts_the_backlog_is_left_its_file),
         scripted_test(a_device_that_appears_later_is_recorded),
         scripted_test(readings_that_the_history_lost_are_counted),
     };

@@ -9,7 +9,7 @@ import time
 
 from support.project import BUILD, GPUGAUGE, SOURCE, gpugauge
 
-# Written by release 0.1.0, and never to be written again: every later release has to read it.
+# The simulated node, as release 0.1.0 recorded it. It is never written again.
 FORMAT_1 = SOURCE / "tests/recording/format1.db"
 
 
@@ -32,6 +32,15 @@ def edited(path, script="", original=FORMAT_1):
     shutil.copyfile(original, path)
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.executescript(script)
+    return path
+
+
+def from_fixed_sql(path, script=""):
+    """The recording of format1.sql, whose figures are round, after some more SQL."""
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "PRAGMA synchronous = OFF;" + FORMAT_1.with_suffix(".sql").read_text() + script
+        )
     return path
 
 

@@ -211,7 +211,7 @@ int64_t command_parse_duration(struct argp_state *state, const char *option, con
         double duration = number * units[i].nanoseconds;
 
         if (strcasecmp(suffix, units[i].suffix) == 0 && duration >= 1 && duration <= year)
-            return llround(duration);
+            return llrint(duration);
     }
     argp_error(state, "%s takes a time such as 100ms, 2.5s or 1h, up to a year; not '%s'", option,
                text);

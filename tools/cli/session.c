@@ -8,14 +8,10 @@
 #include "os/clock.h"
 #include "output/clean.h"
 #include "output/table.h"
-#include "recording/replay.h"
 #include "sampling/context.h"
 #include "sampling/snapshot.h"
 
-/* Only a program that takes --replay calls these, and session_recording.c links them for it. */
-#pragma weak replay_open
-#pragma weak replay_get_notice
-#pragma weak replay_has_failed
+replay_opener *session_replay_opener;
 
 static void say_what_is_slow(union sigval unused)
 {
@@ -54,7 +50,7 @@ int session_open(struct session *session)
     if (!status && shared.root)
         status = gpugauge_options_set_root(options, shared.root);
     if (!status && shared.replay)
-        status = replay_open(shared.replay, options, &session->context, &session->replay);
+        status = session_replay_opener(shared.replay, options, &session->context, &session->replay);
     else if (!status)
         status = open_context(options, &session->context);
     gpugauge_options_free(options);
@@ -128,10 +124,17 @@ int session_sample_rates(struct session *session, const struct gpugauge_snapshot
     return status;
 }
 
+int64_t session_get_end(const struct session *session)
+{
+    if (!session->replay)
+        return NEVER;
+    return session->replay->failed ? 0 : session->replay->end_ns;
+}
+
 void session_print_notice(const struct session *session)
 {
     if (shared.format == FORMAT_TABLE && session->replay) {
-        char *notice = clean_text(replay_get_notice(session->replay), CLEAN_CONTROLS);
+        char *notice = clean_text(session->replay->notice, CLEAN_CONTROLS);
 
         printf("%s%s%s\n", color_code(stdout, COLOR_WARNING), notice,
                color_code(stdout, COLOR_NONE));
@@ -145,7 +148,7 @@ void session_print_notice(const struct session *session)
 int session_close(struct session *session, int status)
 {
     fflush(stdout);
-    if (!status && session->replay && replay_has_failed(session->replay))
+    if (!status && session->replay && session->replay->failed)
         status = EXIT_FAILURE;
     gpugauge_context_close(session->context);
     gpugauge_watch_close(session->watch);

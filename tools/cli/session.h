@@ -3,12 +3,17 @@
 
 #include <gpugauge.h>
 
+#include "recording/replay.h"
+
+/* A program that takes --replay sets this to replay_open. The others start without SQLite. */
+extern replay_opener *session_replay_opener;
+
 /* Start from all zeros. */
 struct session {
     struct gpugauge_context *context;
     struct gpugauge_watch *watch;
     size_t history; /* Readings for the watch to keep. Set it beforehand, if any are wanted. */
-    struct replay *replay; /* With --replay. It is the context's. */
+    const struct replay *replay; /* With --replay. It is the context's. */
 };
 
 /* These return an exit status. Opening warns of a broken driver, but succeeds with no devices. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/session.h"
 #include "gpugauge/commands.h"
 #include "os/error.h"
 #include "os/text.h"
@@ -108,5 +109,6 @@ int main(int argc, char **argv)
         }
         memmove(&argv[word], &argv[word + 1], (size_t)(argc-- - word) * sizeof(*argv));
     }
+    session_replay_opener = replay_open;
     return command->run ? command_main(command, argc, argv) : run_program(command, argv);
 }

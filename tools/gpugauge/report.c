@@ -8,6 +8,7 @@
 #include "output/memory.h"
 #include "recording/job.h"
 #include "recording/recording.h"
+#include "recording/smi_log.h"
 #include "timeline/html.h"
 #include "timeline/perfetto.h"
 #include "timeline/samples.h"
@@ -21,13 +22,13 @@ static bool wants_summary;
 /* The files that can be written besides the report. */
 enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_COUNT };
 
-static struct export
-{
+struct extra_file {
     struct timeline_writer *(*start)(const struct timeline *timeline, FILE *stream);
     const char *path; /* NULL unless it is asked for. */
     FILE *stream;
-}
-exports[EXPORT_COUNT] = {
+};
+
+static struct extra_file exports[EXPORT_COUNT] = {
     [EXPORT_HTML] = { html_start },
     [EXPORT_PERFETTO] = { perfetto_start },
 };
@@ -38,15 +39,17 @@ static bool holds_readings(const char *path)
     struct stat target;
     struct stat input;
 
-    for (size_t i = 0; i < asked.path_count && stat(path, &target) == 0; i++) {
+    if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
+        return false;
+    for (size_t i = 0; i < asked.path_count; i++) {
         if (stat(asked.paths[i], &input) == 0 && input.st_dev == target.st_dev &&
             input.st_ino == target.st_ino)
             return true;
     }
-    return recording_is_database(path);
+    return recording_is_database(path) || (strcmp(path, "-") != 0 && smi_log_is_log(path));
 }
 
-static int start_export(struct export *export, struct job *job)
+static int start_export(struct extra_file *export, struct job *job)
 {
     if (holds_readings(export->path))
         return fail(GPUGAUGE_E_ARGUMENT, "%s holds readings, and so was not replaced",
@@ -58,7 +61,7 @@ static int start_export(struct export *export, struct job *job)
 }
 
 /* Half a file would pass for a whole one, so after a failure there is none. */
-static int finish_export(const struct export *export, int status)
+static int finish_export(const struct extra_file *export, int status)
 {
     struct stat file;
     bool failed = ferror(export->stream);
@@ -150,9 +153,8 @@ const struct command report_command = {
     .summary = "Report on what was recorded earlier",
     .arguments = "FILE...",
     .help = "Report the energy, the statistics and the verdict of recordings, or of nvidia-smi "
-            "logs. Several files "
-            "make one report, in which a GPU that has a UUID counts once. Of recordings, --format "
-            "csv gives the samples.\v"
+            "logs. Several files make one report, in which a GPU that has a UUID counts once. Of "
+            "recordings, --format csv gives the samples.\v"
             "Examples:\n"
             "  gpugauge report train.db --html train.html\n"
             "  gpugauge report job-*.db --perfetto job.pftrace\n"

@@ -26,9 +26,7 @@ static struct agenda_item *add_item(struct agenda *agenda)
 
 static bool is_same_reason(const struct recorded_reason *a, const struct recorded_reason *b)
 {
-    if (strcmp(a->reason.code, b->reason.code) != 0 || !a->device != !b->device)
-        return false;
-    return !a->device || (strcmp(a->device, b->device) == 0 && strcmp(a->host, b->host) == 0);
+    return a->reason.device == b->reason.device && strcmp(a->reason.code, b->reason.code) == 0;
 }
 
 static void add_reason(struct agenda_item *item, const struct recorded_reason *reason)

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/error.h"
 #include "output/clean.h"
+#include "recording/schema.h"
 
 /* SQLite's own words for a spent quota, as for most else, are "disk I/O error". */
 static const char *find_cause(sqlite3 *handle)
@@ -30,7 +31,7 @@ static int explain(sqlite3 *handle, int code)
     case SQLITE_TOOBIG:
         return fail(GPUGAUGE_E_INVALID,
                     "the recording is too large: it has a text of over %d bytes",
-                    sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, -1));
+                    SCHEMA_LONGEST_TEXT);
     case SQLITE_ERROR:
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
@@ -68,6 +69,7 @@ int database_open(struct database *database, const char *path, int64_t patience_
     if (database->status)
         return database->status;
     sqlite3_extended_result_codes(database->handle, true);
+    sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, SCHEMA_LONGEST_TEXT);
     sqlite3_busy_timeout(database->handle, (int)(patience_ns / MILLISECOND));
 
     /* A file from elsewhere runs no SQL of its own. */

@@ -26,9 +26,8 @@ struct recorded_region {
 /* One that the readings do not show. */
 struct recorded_reason {
     uint64_t region;
-    struct gpugauge_reason reason; /* Its device is not looked at. */
-    const char *device;            /* An id, or NULL. */
-    const char *host;              /* The reader sets it. */
+    struct gpugauge_reason reason; /* Its device is set by enrolment, and not written. */
+    const char *device;            /* Its id in the file, or NULL. */
 };
 
 /* Readings that were lost at some time between these two. */

@@ -17,6 +17,9 @@ struct input {
     int64_t first_ns;
     int64_t last_ns; /* Known once it has been played. */
 
+    /* Have its devices join the roster now. NULL if only playing it can tell them. */
+    int (*enrol)(struct input *input, struct roster *roster);
+
     /*
      * Give every reading once, each series in order of time. A device joins the roster before its
      * first reading, and what an earlier file has said of it is left out.

@@ -97,6 +97,23 @@ static int open_inputs(struct job *job)
     return GPUGAUGE_OK;
 }
 
+/* Before any file is played, so that a device has one id throughout, and -d goes by that. */
+static int enrol_devices(struct job *job)
+{
+    for (size_t i = 0; i < job->input_count && job->inputs[i]->enrol; i++) {
+        struct input *input = job->inputs[i];
+
+        job->roster.file = i;
+
+        int status = input->enrol(input, &job->roster);
+
+        if (status)
+            return blame(input->path, status);
+    }
+    roster_tell_apart(&job->roster);
+    return GPUGAUGE_OK;
+}
+
 static int64_t get_last(const struct job *job)
 {
     int64_t last_ns = job->timeline.first_ns;
@@ -117,7 +134,7 @@ static int check_window(const struct job *job)
     return fail(GPUGAUGE_E_ARGUMENT, "%s %.10g is outside the readings, which span %.10g s",
                 starts_outside ? "--from" : "--to",
                 to_seconds(starts_outside ? request->from_ns : request->to_ns),
-                to_seconds(length_ns));
+                to_seconds(length_ns - length_ns % MILLISECOND));
 }
 
 int job_open(const struct job_request *request, struct job **out)
@@ -128,7 +145,8 @@ int job_open(const struct job_request *request, struct job **out)
 
     int status = open_inputs(job);
 
-    if (status || (status = choice_init(&job->choice, request->devices, request->metrics)))
+    if (status || (status = enrol_devices(job)) ||
+        (status = choice_init(&job->choice, request->devices, request->metrics)))
         return status;
 
     const struct input *first = job->inputs[0];

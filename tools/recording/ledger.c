@@ -93,19 +93,11 @@ static int start(struct account *account)
 
 /* One about a device that was not chosen is left out with it. */
 static int add_reason(const struct ledger *ledger, const struct account *account,
-                      const struct recorded_reason *recorded)
+                      const struct gpugauge_reason *reason)
 {
-    struct gpugauge_reason reason = recorded->reason;
-
-    for (size_t i = 0; recorded->device && i < ledger->roster->count; i++) {
-        const struct member *member = ledger->roster->members[i];
-
-        if (ledger->choice->chosen[i] && strcmp(member->device->id, recorded->device) == 0 &&
-            strcmp(member->host ? member->host : "", recorded->host) == 0)
-            reason.device = member->device;
-    }
-    return recorded->device && !reason.device ? GPUGAUGE_OK
-                                              : analysis_add_reason(account->analysis, &reason);
+    if (reason->device && !ledger->choice->chosen[member_of(reason->device)->number])
+        return GPUGAUGE_OK;
+    return analysis_add_reason(account->analysis, reason);
 }
 
 static int conclude(struct ledger *ledger, struct account *account)
@@ -114,7 +106,7 @@ static int conclude(struct ledger *ledger, struct account *account)
     int status = start(account);
 
     for (size_t i = 0; !status && i < item->reason_count; i++)
-        status = add_reason(ledger, account, item->reasons[i]);
+        status = add_reason(ledger, account, &item->reasons[i]->reason);
     if (status)
         return status;
     analysis_add_dropped(account->analysis, item->dropped);

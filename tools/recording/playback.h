@@ -1,5 +1,5 @@
 /*
- * A recording's devices and readings, in constant memory.
+ * A recording's readings, in constant memory.
  *
  * Each series becomes a channel of its device in the roster, in which `key` is the period of its
  * source and `polled_ns` the time up to which files have given it. A later file goes on from there.
@@ -12,20 +12,19 @@
 struct playback {
     const struct recording *recording;
     struct database database;
-    struct member **members; /* By their numbers in the file. */
-    size_t member_count;
-    size_t member_capacity;
 
     struct poll_layout *layouts; /* By number. */
     size_t layout_count;
     size_t layout_capacity;
+    struct poll_slot *slots; /* Those of one layout after another. */
+    size_t slot_count;
+    size_t slot_capacity;
     sqlite3_stmt *polls;
     int64_t poll; /* The number of the latest that has been read. */
 };
 
-/* The devices join the roster. Close the playback whatever the result. */
-int playback_open(struct playback *playback, const struct recording *recording,
-                  struct roster *roster);
+/* The devices are enrolled, if need be. Close the playback whatever the result. */
+int playback_open(struct playback *playback, struct recording *recording, struct roster *roster);
 void playback_close(struct playback *playback);
 
 /*

@@ -19,15 +19,13 @@
 #define LAST_WAIT_FOR_READERS (2 * SECOND)
 #define LAST_WAIT_FOR_SURVEY (100 * MILLISECOND)
 
-enum {
-    BACKLOG_READINGS = 1 << 22, /* Those that wait while a reader holds the file. */
-    READINGS_AT_ONCE = 1024,
-};
+enum { MOST_WAITING = 1 << 20, READINGS_AT_ONCE = 1024 };
 
 struct recorder {
     struct gpugauge_watch *watch;
     char path[PATH_MAX];
     struct recording_facts facts;
+    size_t most_waiting;
     pthread_t thread;
     atomic_bool failed;
 
@@ -68,8 +66,6 @@ static void collect(struct recorder *recorder)
     size_t count = READINGS_AT_ONCE;
     int64_t now = gpugauge_now();
 
-    if (recorder->backlog_count >= BACKLOG_READINGS)
-        return;
     while (count == READINGS_AT_ONCE &&
            !ARRAY_RESERVE(recorder->backlog, recorder->backlog_capacity,
                           recorder->backlog_count + READINGS_AT_ONCE) &&
@@ -127,6 +123,29 @@ static bool rest_until(struct recorder *recorder, int64_t deadline)
     return !finishing;
 }
 
+static bool has_full_backlog(const struct recorder *recorder)
+{
+    return recorder->backlog_count >= recorder->most_waiting;
+}
+
+static int write_some(struct recorder *recorder)
+{
+    if (!has_full_backlog(recorder))
+        collect(recorder);
+    survey_start(recorder->survey, &recorder->watched);
+
+    int status = write_backlog(recorder, false);
+
+    if (status != GPUGAUGE_E_BUSY || !has_full_backlog(recorder) ||
+        (status = store_move_to_copy(&recorder->store)))
+        return status;
+    warn_of_file(recorder->path,
+                 "another program keeps it locked, so the recording goes on in %s, which takes "
+                 "its name at the end",
+                 recorder->store.copy_path);
+    return write_backlog(recorder, false);
+}
+
 static int write_last(struct recorder *recorder)
 {
     int64_t give_up = gpugauge_now() + LAST_WAIT_FOR_READERS;
@@ -166,9 +185,7 @@ static int record(struct recorder *recorder)
         return status;
     do {
         next_ns = gpugauge_now() + COMMIT_PERIOD;
-        collect(recorder);
-        survey_start(recorder->survey, &recorder->watched);
-        status = write_backlog(recorder, false);
+        status = write_some(recorder);
         if (status && status != GPUGAUGE_E_BUSY)
             return status;
     } while (rest_until(recorder, next_ns));
@@ -179,15 +196,15 @@ static int record(struct recorder *recorder)
 static void *run_thread(void *argument)
 {
     struct recorder *recorder = argument;
+    int status = record(recorder);
 
-    recorder->failed = record(recorder) != GPUGAUGE_OK;
+    recorder->failed = store_close(&recorder->store) || status;
     if (recorder->failed)
         warn_of_file(recorder->path, "the recording has stopped: %s%s", gpugauge_error_message(),
                      recorder->has_written ? "; what was written until now is kept" : "");
     else if (recorder->dropped > 0)
         warn_of_file(recorder->path, "%" PRIu64 " readings were lost before they could be written",
                      recorder->dropped);
-    store_close(&recorder->store);
     return NULL;
 }
 
@@ -209,6 +226,7 @@ struct recorder *recorder_start(struct gpugauge_watch *watch,
 
     recorder->watch = watch;
     recorder->facts = gather_facts(watch);
+    recorder->most_waiting = request->most_waiting ? request->most_waiting : MOST_WAITING;
     recorder->collected_ns = gpugauge_now();
     pthread_mutex_init(&recorder->lock, NULL);
     condition_init(&recorder->finish);

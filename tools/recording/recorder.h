@@ -9,6 +9,7 @@ struct recorder_request {
     const char *path; /* As for file_name_claim(). */
     bool overwrite;
     const char *devices; /* Those of the watch. */
+    size_t most_waiting; /* Readings, while a reader holds the file. 0 for the default. */
 };
 
 /* Record from the watch's first reading on. Its history bridges a slow disk. NULL on failure. */

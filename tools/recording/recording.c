@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,16 +16,21 @@
 #define PATIENCE_WITH_WRITER (30 * SECOND)
 #define LATEST_UNIX_OFFSET (4 * SCHEMA_LONGEST_NS)
 
-enum { LONGEST_TEXT = 64 << 10 };
-
 /* The tables that are read, and the most rows of those that are kept in memory. */
 static const struct {
     const char *name;
     int most_rows; /* 0 if there may be any number. */
 } tables[] = {
-    { "recording" },       { "devices", 4096 }, { "attributes", 250000 }, { "series", 250000 },
-    { "layouts", 500000 }, { "polls" },         { "drops", 1000000 },     { "spans", 50000 },
-    { "reasons", 50000 },  { "usages" },
+    { "recording" },
+    { "devices", SCHEMA_MOST_DEVICES },
+    { "attributes", SCHEMA_MOST_ATTRIBUTES },
+    { "series", SCHEMA_MOST_SERIES },
+    { "layouts", SCHEMA_MOST_LAYOUT_ROWS },
+    { "polls" },
+    { "drops", SCHEMA_MOST_DROPS },
+    { "spans", SCHEMA_MOST_SPANS },
+    { "reasons", SCHEMA_MOST_REASONS },
+    { "usages" },
 };
 
 /* The start of every SQLite file. */
@@ -87,8 +93,7 @@ static int check_header(const char *path)
 
 int recording_connect(const struct recording *recording, struct database *database)
 {
-    if (!database_open(database, recording->path, PATIENCE_WITH_WRITER))
-        sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_TEXT);
+    database_open(database, recording->path, PATIENCE_WITH_WRITER);
     return database_execute(database, "PRAGMA query_only = 1; PRAGMA cache_size = 64");
 }
 
@@ -101,19 +106,27 @@ static bool has_row(struct database *database, const char *sql)
     return found;
 }
 
-static void check_table(struct database *database, const char *name, int most_rows)
+static void check_tables(struct database *database)
 {
+    sqlite3_stmt *computed =
+        database_prepare(database, "SELECT 1 FROM pragma_table_xinfo(?) WHERE hidden");
     char sql[128];
 
-    /* Computed columns and virtual tables run the file's own SQL, for as long as that takes. */
-    text_format(sql, sizeof(sql), "SELECT 1 FROM pragma_table_xinfo('%s') WHERE hidden", name);
-    if (has_row(database, sql))
-        database_reject(database, "kind of column");
-    text_format(sql, sizeof(sql), "SELECT 1 FROM %s LIMIT 1 OFFSET %d", name, most_rows);
-    if (most_rows > 0 && has_row(database, sql))
-        database->status =
-            fail(GPUGAUGE_E_INVALID, "the recording is too large: table '%s' has over %d rows",
-                 name, most_rows);
+    for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
+        const char *name = tables[i].name;
+        int most = tables[i].most_rows;
+
+        /* Computed columns and virtual tables run the file's own SQL, for as long as that takes. */
+        database_bind(database, computed, 1, SQL_TEXT(name));
+        if (database_step(database, computed))
+            database_reject(database, "kind of column");
+        text_format(sql, sizeof(sql), "SELECT 1 FROM %s LIMIT 1 OFFSET %d", name, most);
+        if (most > 0 && has_row(database, sql))
+            database->status =
+                fail(GPUGAUGE_E_INVALID, "the recording is too large: table '%s' has over %d rows",
+                     name, most);
+    }
+    sqlite3_finalize(computed);
 }
 
 static int64_t get_time(const struct recording *recording, struct database *database,
@@ -217,7 +230,6 @@ static void read_reasons(struct recording *recording, struct database *database)
                         .text = database_get_text(row, 3),
                         .remedy = (const char *)sqlite3_column_text(row, 4) },
             .device = (const char *)sqlite3_column_text(row, 5),
-            .host = recording->facts.host,
         };
 
         annotations_add_reason(&recording->annotations, reason);
@@ -251,8 +263,7 @@ int recording_open(struct recording *recording, const char *path)
         return status;
     recording_connect(recording, &database);
     database_execute(&database, "BEGIN");
-    for (size_t i = 0; i < ARRAY_LEN(tables); i++)
-        check_table(&database, tables[i].name, tables[i].most_rows);
+    check_tables(&database);
     read_facts(recording, &database);
     read_extent(recording, &database);
     read_regions(recording, &database);
@@ -267,6 +278,7 @@ int recording_open(struct recording *recording, const char *path)
 void recording_close(struct recording *recording)
 {
     annotations_clear(&recording->annotations);
+    free(recording->members);
 }
 
 const struct recorded_region *recording_get_run(const struct recording *recording)

@@ -1,4 +1,4 @@
-/* A recording as it was when it was opened: all but its devices and readings. */
+/* A recording as it was when it was opened: all but its readings. */
 #pragma once
 
 #include "recording/database.h"
@@ -15,6 +15,11 @@ struct recording {
     int64_t first_ns;               /* Of its readings, as is the next. */
     int64_t last_ns;
     int64_t last_poll;
+
+    /* Its devices, by their numbers in the file, once they have been enrolled. */
+    struct member **members;
+    size_t member_count;
+    size_t member_capacity;
 };
 
 /* Whether the file is one of SQLite's, and so either a recording or nothing of ours. */

@@ -2,21 +2,25 @@
 #pragma once
 
 #include <gpugauge.h>
+#include <limits.h>
+#include <stdatomic.h>
 
-struct replay;
+/* What a command sees of one. None of this needs SQLite, which only replay_open() brings. */
+struct replay {
+    char notice[PATH_MAX]; /* "Replay of FILE, recorded on HOST at TIME." */
+    int64_t end_ns;        /* By gpugauge_now(). From then on, the last readings stand still. */
+    atomic_bool failed;    /* It has met damage, which it has printed, and which ends it. */
+};
 
 /*
  * The context has the recording's wall clock, and this process its host's name. It owns the replay.
  * `path` is not copied.
  */
-int replay_open(const char *path, struct gpugauge_options *options,
-                struct gpugauge_context **context, struct replay **out);
+typedef int replay_opener(const char *path, struct gpugauge_options *options,
+                          struct gpugauge_context **context, const struct replay **out);
+replay_opener replay_open;
 
-/* When, by gpugauge_now(), the last readings have been shown. From then on they stand still. */
-int64_t replay_get_end(const struct replay *replay);
-
-/* Whether it has met damage, which it has printed, and which ends it. */
-bool replay_has_failed(const struct replay *replay);
-
-/* "Replay of FILE, recorded on HOST at TIME." */
-const char *replay_get_notice(const struct replay *replay);
+static inline bool replay_has_failed(const struct replay *replay)
+{
+    return replay->failed;
+}

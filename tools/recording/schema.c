@@ -60,7 +60,8 @@ const char schema_tables[] =
 
     "CREATE TABLE usages ( -- other users' processes have no name and no job\n"
     "  time_ns INTEGER NOT NULL, device INTEGER NOT NULL REFERENCES devices,\n"
-    "  pid INTEGER NOT NULL, name TEXT, job TEXT, memory_bytes INTEGER, utilization_ratio REAL);\n";
+    "  pid INTEGER NOT NULL, name TEXT, job TEXT, memory_bytes INTEGER, utilization_ratio REAL);\n"
+    "CREATE INDEX usages_by_time ON usages (time_ns);\n";
 
 /* clang-format off */
 #define UNIX_TIME(column) "(" column " + (SELECT unix_offset_ns FROM recording)) / 1e9"

@@ -9,6 +9,18 @@ enum {
     SCHEMA_CELLS = 16, /* In a row of `polls`. */
 };
 
+/* What a reader keeps in memory. It refuses a file with more, so the writer never makes one. */
+enum {
+    SCHEMA_MOST_DEVICES = 4096,
+    SCHEMA_MOST_ATTRIBUTES = 250000,
+    SCHEMA_MOST_SERIES = 250000,
+    SCHEMA_MOST_LAYOUT_ROWS = 500000,
+    SCHEMA_MOST_DROPS = 1000000,
+    SCHEMA_MOST_SPANS = 50000,
+    SCHEMA_MOST_REASONS = 50000,
+    SCHEMA_LONGEST_TEXT = 64 << 10,
+};
+
 /* No time or duration in a sound file is larger, and sums of a few of them do not overflow. */
 #define SCHEMA_LONGEST_NS (INT64_C(1) << 60)
 

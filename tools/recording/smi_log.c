@@ -223,6 +223,15 @@ static int take_first_row(struct smi_log *log)
     return GPUGAUGE_OK;
 }
 
+bool smi_log_is_log(const char *path)
+{
+    struct smi_rows rows;
+    bool has_header = smi_rows_open(&rows, path) == GPUGAUGE_OK;
+
+    lines_close(&rows.lines);
+    return has_header;
+}
+
 int smi_log_open(const char *path, const char *model, const char *host, struct input **out)
 {
     struct smi_log *log = calloc(1, sizeof(*log));

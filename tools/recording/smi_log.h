@@ -3,6 +3,9 @@
 
 #include "recording/input.h"
 
+/* Whether a plain file has the header of one. */
+bool smi_log_is_log(const char *path);
+
 /*
  * `model` is the product's name where the log gives none that is known, and `host` is what to call
  * its machine. Either may be NULL. No string is copied, and error messages leave the path out.

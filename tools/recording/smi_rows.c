@@ -46,6 +46,8 @@ int smi_rows_open(struct smi_rows *rows, const char *path)
 
     if (status)
         return status;
+    if (text_after(rows->lines.buffer, "SQLite format 3"))
+        return fail(GPUGAUGE_E_INVALID, "a recording cannot be read as a stream; name its file");
     while (rows->lines.number < MOST_TITLE_LINES && lines_take(&rows->lines, &line)) {
         status = smi_header_read(&rows->header, line);
         if (status == GPUGAUGE_OK) {
@@ -67,7 +69,8 @@ int smi_rows_open(struct smi_rows *rows, const char *path)
     return fail(GPUGAUGE_E_INVALID,
                 "line 1: there is no header such as 'timestamp, power.draw [W]' in the first %d "
                 "lines, so this is not a recording, nor a log of "
-                "'nvidia-smi --query-gpu=... --format=csv'", MOST_TITLE_LINES);
+                "'nvidia-smi --query-gpu=... --format=csv'",
+                MOST_TITLE_LINES);
 }
 
 static struct cell_shape get_shape(struct slice cell)

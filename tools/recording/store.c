@@ -1,5 +1,6 @@
 #include "recording/store.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,65 +55,88 @@ int store_create(struct store *store, const char *path, const struct recording_f
     return store_commit(store);
 }
 
-void store_close(struct store *store)
+int store_close(struct store *store)
 {
+    int status = GPUGAUGE_OK;
+
     disconnect(store);
-    if (store->copy_path)
-        unlink(store->copy_path);
+    if (store->copy_path && rename(store->copy_path, store->path) != 0)
+        status = fail_errno(GPUGAUGE_E_SYSTEM, "%s cannot take its name", store->copy_path);
     store_free_series(store);
     device_list_clear(&store->devices);
     free(store->copy_path);
     free(store->path);
     *store = (struct store){ 0 };
+    return status;
 }
 
-int store_begin(struct store *store)
+/* Unlike other failures, a lock does not stick. */
+static int try_to_execute(struct store *store, const char *sql)
 {
-    int status = database_execute(&store->database, "BEGIN EXCLUSIVE");
+    int status = database_execute(&store->database, sql);
 
     if (status == GPUGAUGE_E_BUSY)
         store->database.status = GPUGAUGE_OK;
     return status;
 }
 
-int store_commit(struct store *store)
+int store_begin(struct store *store)
 {
-    int status = database_execute(&store->database, "COMMIT");
-
-    if (status || !store->copy_path)
-        return status;
-    if (rename(store->copy_path, store->path) != 0)
-        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot replace it");
-    free(store->copy_path);
-    store->copy_path = NULL;
-    return GPUGAUGE_OK;
+    return try_to_execute(store, "BEGIN EXCLUSIVE");
 }
 
-int store_move_to_copy(struct store *store)
+int store_commit(struct store *store)
+{
+    return database_execute(&store->database, "COMMIT");
+}
+
+/* `path` is a pattern for mkostemp(). */
+static int make_copy(struct store *store, char *path)
 {
     struct stat original;
-    char *path;
+    int fd = stat(store->path, &original) == 0 ? mkostemp(path, O_CLOEXEC) : -1;
 
-    must_succeed(asprintf(&path, "%s%s.XXXXXX", *store->path == '/' ? "" : "./", store->path) < 0);
-
-    int fd = stat(store->path, &original) == 0 ? mkstemp(path) : -1;
-
-    if (fd < 0) {
-        error_set_errno(errno, "it is locked, and cannot be copied");
-        free(path);
-        return GPUGAUGE_E_SYSTEM;
-    }
-    store->copy_path = path;
+    if (fd < 0)
+        return fail_errno(GPUGAUGE_E_SYSTEM, "it is locked, and cannot be copied");
     fchmod(fd, original.st_mode & ACCESSPERMS);
     close(fd);
 
     /* The path is bytes, and so cannot be bound as text. */
     char *sql = must(sqlite3_mprintf("VACUUM INTO %Q", path));
-    int status = database_execute(&store->database, sql);
+    int status = try_to_execute(store, sql);
 
     sqlite3_free(sql);
+    if (status)
+        unlink(path);
+    return status;
+}
+
+int store_move_to_copy(struct store *store)
+{
+    char *path;
+
+    must_succeed(asprintf(&path, "%s%s.XXXXXX", *store->path == '/' ? "" : "./", store->path) < 0);
+
+    int status = make_copy(store, path);
+
+    if (status) {
+        free(path);
+        return status;
+    }
     disconnect(store);
-    return status ? status : connect_to(store, path);
+    if (store->copy_path)
+        unlink(store->copy_path);
+    free(store->copy_path);
+    store->copy_path = path;
+    return connect_to(store, path);
+}
+
+void store_check_room(struct store *store, const char *what, int most)
+{
+    struct database *database = &store->database;
+
+    if (!database->status && sqlite3_last_insert_rowid(database->handle) >= most)
+        database->status = fail(GPUGAUGE_E_INVALID, "it has room for %d %s", most, what);
 }
 
 #define TIMING(timing)                                    \
@@ -135,6 +159,7 @@ static size_t number_device(struct store *store, const struct gpugauge_device *d
                  device->parent ? SQL_INTEGER(device->partition_index) : SQL_NULL,
                  SQL_TEXT(device->power_domain), TIMING(device->power_timing),
                  TIMING(device->energy_timing));
+    store_check_room(store, "devices", SCHEMA_MOST_DEVICES);
     must_succeed(device_list_add(&store->devices, (struct gpugauge_device *)device));
     return store->devices.count - 1;
 }
@@ -164,10 +189,12 @@ void store_add_attributes(struct store *store, const struct gpugauge_device *dev
 {
     size_t number = store_number_device(store, device);
 
-    for (size_t i = 0; i < attributes->count; i++)
+    for (size_t i = 0; i < attributes->count; i++) {
         DATABASE_RUN(&store->database, "INSERT INTO attributes VALUES (?, ?, ?)",
                      SQL_INTEGER(number), SQL_TEXT(attributes->items[i].key),
                      SQL_TEXT(attributes->items[i].value));
+        store_check_room(store, "attributes", SCHEMA_MOST_ATTRIBUTES);
+    }
 }
 
 void store_add_process(struct store *store, int64_t time_ns, const struct gpugauge_process *process)
@@ -180,6 +207,20 @@ void store_add_process(struct store *store, int64_t time_ns, const struct gpugau
                  SQL_TEXT(is_ours ? process->name : NULL),
                  SQL_TEXT(is_ours ? process->slurm_job : NULL), SQL_REAL(process->memory_bytes),
                  SQL_REAL(process->utilization_ratio));
+}
+
+/* Days of overload fill the table, and then its last row stands for all the rest. */
+static void add_drop(struct store *store, const struct recorded_drop *drop)
+{
+    bool is_full = store->drop_count == SCHEMA_MOST_DROPS;
+
+    DATABASE_RUN(&store->database,
+                 is_full ? "UPDATE drops SET end_ns = ?2, readings = readings + ?3 "
+                           "WHERE rowid = (SELECT max(rowid) FROM drops)"
+                         : "INSERT INTO drops VALUES (?, ?, ?)",
+                 SQL_INTEGER(drop->begin_ns), SQL_INTEGER(drop->end_ns),
+                 SQL_INTEGER(drop->readings));
+    store->drop_count += !is_full;
 }
 
 void store_add_annotations(struct store *store, const struct annotations *annotations)
@@ -195,6 +236,7 @@ void store_add_annotations(struct store *store, const struct annotations *annota
                      region->end_ns == NEVER ? SQL_NULL : SQL_INTEGER(region->end_ns),
                      SQL_UNLESS_ZERO(SQL_REAL, region->seconds),
                      SQL_UNLESS_ZERO(SQL_INTEGER, region->iterations));
+        store_check_room(store, "regions", SCHEMA_MOST_SPANS);
     }
     for (size_t i = 0; i < annotations->reason_count; i++) {
         const struct gpugauge_reason *reason = &annotations->reasons[i].reason;
@@ -203,13 +245,10 @@ void store_add_annotations(struct store *store, const struct annotations *annota
                      SQL_INTEGER(annotations->reasons[i].region), SQL_TEXT(reason->code),
                      SQL_TEXT(gpugauge_effect_name(reason->effect)), SQL_TEXT(reason->text),
                      SQL_TEXT(reason->remedy), SQL_TEXT(annotations->reasons[i].device));
+        store_check_room(store, "reasons", SCHEMA_MOST_REASONS);
     }
-    for (size_t i = 0; i < annotations->drop_count; i++) {
-        const struct recorded_drop *drop = &annotations->drops[i];
-
-        DATABASE_RUN(database, "INSERT INTO drops VALUES (?, ?, ?)", SQL_INTEGER(drop->begin_ns),
-                     SQL_INTEGER(drop->end_ns), SQL_INTEGER(drop->readings));
-    }
+    for (size_t i = 0; i < annotations->drop_count; i++)
+        add_drop(store, &annotations->drops[i]);
 }
 
 void store_add_end(struct store *store)

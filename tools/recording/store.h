@@ -17,17 +17,19 @@ struct store {
     char *copy_path;            /* NULL unless it is writing to a copy. */
     struct device_list devices; /* By number. */
     size_t watched_count;
+    size_t drop_count;
 
     /* The readings' part. */
     sqlite3_stmt *insert_poll;
     struct stored_series *series; /* By number. */
     size_t series_capacity;
     size_t layout_count;
+    size_t layout_rows;
 };
 
 /* `path` is an empty file. No failure is tried again. Close the store whatever the result. */
 int store_create(struct store *store, const char *path, const struct recording_facts *facts);
-void store_close(struct store *store);
+int store_close(struct store *store);
 
 /* GPUGAUGE_E_BUSY while a reader holds the file, and then it can be tried again. */
 int store_begin(struct store *store);
@@ -35,7 +37,8 @@ int store_commit(struct store *store);
 
 /*
  * For a reader that will not let go: leave it the file, and go on in a copy, which takes the
- * file's name at the next commit. That commit must be the last.
+ * file's name when the store is closed; any sooner, and the reader would take the copy's journal
+ * for its own. After GPUGAUGE_E_BUSY nothing has changed.
  */
 int store_move_to_copy(struct store *store);
 
@@ -57,3 +60,6 @@ void store_add_end(struct store *store);
 size_t store_number_device(struct store *store, const struct gpugauge_device *device);
 void store_note_channels(struct store *store, const struct gpugauge_device *device);
 void store_free_series(struct store *store);
+
+/* After an insertion: fail, and so commit no more, if the row's number has reached `most`. */
+void store_check_room(struct store *store, const char *what, int most);

@@ -84,6 +84,7 @@ static void note_series(struct store *store, const struct gpugauge_reading *read
                  SQL_TEXT(gpugauge_metric_get_unit(reading->metric)),
                  channel ? SQL_INTEGER(channel->source->period_ns) : SQL_NULL,
                  channel ? SQL_UNLESS_ZERO(SQL_REAL, channel->wraps_at) : SQL_NULL);
+    store_check_room(store, "series", SCHEMA_MOST_SERIES);
 }
 
 /* A series that is there and has no readings tells of a source that hung. */
@@ -111,6 +112,7 @@ static bool fits(const struct layout *layout, const struct gpugauge_reading *rea
     return layout->count == count;
 }
 
+/* NULL if it would be a new one, and take the room that is kept for each series by itself. */
 static struct layout *choose_layout(struct store *store, const struct gpugauge_reading *readings,
                                     size_t count)
 {
@@ -120,6 +122,9 @@ static struct layout *choose_layout(struct store *store, const struct gpugauge_r
         link = &(*link)->next;
     if (*link)
         return *link;
+    if (count > 1 && store->layout_rows + count > SCHEMA_MOST_LAYOUT_ROWS - SCHEMA_MOST_SERIES)
+        return NULL;
+    store->layout_rows += count;
 
     struct layout *layout = *link = must(calloc(1, sizeof(*layout)));
 
@@ -148,21 +153,32 @@ static int get_cell(struct store *store, struct layout *layout, size_t position)
     return *cell;
 }
 
-static void add_poll(struct store *store, const struct gpugauge_reading *readings, size_t count)
+static void add_poll(struct store *store, struct layout *layout,
+                     const struct gpugauge_reading *readings)
 {
     struct database *database = &store->database;
     sqlite3_stmt *insert = store->insert_poll;
-    struct layout *layout = choose_layout(store, readings, count);
 
     sqlite3_clear_bindings(insert);
     database_bind(database, insert, 1, SQL_INTEGER(readings->time_ns));
     database_bind(database, insert, 2, SQL_INTEGER(layout->number));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < layout->count; i++) {
         if (!is_same(&readings[i], &layout->members[i].usual))
             database_bind(database, insert, FIRST_CELL_ARGUMENT + get_cell(store, layout, i),
                           datum_of(&readings[i]));
     }
     database_step(database, insert);
+}
+
+/* Series that meet in ever new company can use the layouts up, and then each takes a row. */
+static void add_instant(struct store *store, const struct gpugauge_reading *readings, size_t count)
+{
+    struct layout *layout = choose_layout(store, readings, count);
+
+    if (layout)
+        add_poll(store, layout, readings);
+    for (size_t i = 0; !layout && i < count; i++)
+        add_poll(store, choose_layout(store, &readings[i], 1), &readings[i]);
 }
 
 void store_add_readings(struct store *store, const struct gpugauge_reading *readings, size_t count)
@@ -179,6 +195,6 @@ void store_add_readings(struct store *store, const struct gpugauge_reading *read
                            next->device == first->device && next->time_ns == first->time_ns;
              next++)
             note_series(store, next);
-        add_poll(store, first, (size_t)(next - first));
+        add_instant(store, first, (size_t)(next - first));
     }
 }
