@@ -2,11 +2,17 @@
 
 #include <fcntl.h>
 #include <locale.h>
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 #include <unistd.h>
 
 #include "os/error.h"
 #include "os/file.h"
+
+/* An input frees little, and a smaller quarantine stays in the processor's cache. */
+const char *__asan_default_options(void)
+{
+    return "quarantine_size_mb=16:malloc_context_size=12";
+}
 
 /* Standard error is closed to the parsers' warnings, so this goes where sanitizers report. */
 void fuzz_fail(const char *file, int line, const char *condition)

@@ -109,7 +109,8 @@ static void read_job_file(char *text, size_t size)
     text_format(path, sizeof(path), "jobs/%s", name);
     fuzz_write(path, text, (size_t)(end - text));
     succeeded(tenants_add_job_files(&survey, "jobs"));
-    FOR_EACH_TENANT (tenant, &survey) {
+    FOR_EACH_TENANT(tenant, &survey)
+    {
         require(tenant->device->kind != GPUGAUGE_DEVICE_NIC);
         check_job_label(&tenant->labels);
     }
@@ -119,9 +120,11 @@ static void read_job_file(char *text, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct fuzz_part parts[] = {
-        { 'c', read_counters }, { 'a', read_answer }, { 'm', read_message }, { 'j', read_job_file }, { 0 }
-    };
+    static const struct fuzz_part parts[] = { { 'c', read_counters },
+                                              { 'a', read_answer },
+                                              { 'm', read_message },
+                                              { 'j', read_job_file },
+                                              { 0 } };
 
     return fuzz_dispatch(parts, bytes, size);
 }

@@ -103,9 +103,11 @@ static void simulate(char *text, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct fuzz_part parts[] = {
-        { 'd', select_devices }, { 'm', select_metrics }, { 'v', find_visible }, { 's', simulate }, { 0 }
-    };
+    static const struct fuzz_part parts[] = { { 'd', select_devices },
+                                              { 'm', select_metrics },
+                                              { 'v', find_visible },
+                                              { 's', simulate },
+                                              { 0 } };
 
     return fuzz_dispatch(parts, bytes, size);
 }

@@ -6,6 +6,8 @@
 #include <sqlite3.h>
 
 #include "fuzz.h"
+#include "os/clock.h"
+#include "recording/job.h"
 #include "recording/replay.h"
 
 enum action {
@@ -30,96 +32,156 @@ struct edit {
     uint8_t value_size;
 };
 
-enum { MOST_EDITS = 16, SQL_SIZE = 512 };
+enum { MOST_EDITS = 12, MOST_COLUMNS = 19, SQL_SIZE = 512 };
 
-static const struct table {
+static struct table {
     const char *name;
     const char *key;
-    const char *copy; /* Makes a row's key unique, if need be. */
+    const char *copy; /* A new row from an old one, with a key of its own. */
+    sqlite3_stmt *all;
+    sqlite3_stmt *edits[ACTION_COUNT][MOST_COLUMNS]; /* Preparing one costs more than a report. */
 } tables[] = {
-    { "recording", "rowid" },
-    { "devices", "number", "number = number + (SELECT count(*) FROM devices)" },
-    { "attributes", "rowid" },
-    { "series", "number", "number = number + 1000" },
-    { "layouts", "layout, position", "position = position + 16" },
-    { "polls", "number", "number = number + 1000" },
-    { "drops", "rowid" },
-    { "spans", "number", "number = number + 10" },
-    { "reasons", "rowid" },
-    { "usages", "rowid" },
+    { "recording", "rowid", "*" },
+    { "devices", "number",
+      "NULL, id, kind, vendor, name, uuid, pci, parent, partition_index, power_domain, "
+      "power_update_ns, power_window_ns, power_rise_ns, 0, 0, 0, watched" },
+    { "attributes", "rowid", "*" },
+    { "series", "number", "NULL, device, metric, instance, kind, unit, period_ns, wraps_at" },
+    { "layouts", "layout, position", "layout, position + 16, series + 1, usual, cell" },
+    { "polls", "number",
+      "NULL, time_ns + 5000000000, layout, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, "
+      "c12, c13, c14, c15" },
+    { "drops", "rowid", "*" },
+    { "spans", "number", "NULL, name, begin_ns, end_ns, gpu_seconds, iterations" },
+    { "reasons", "rowid", "*" },
+    { "usages", "rowid", "*" },
 };
 
-static char *sound;
-static size_t sound_size;
+static sqlite3 *sound; /* In memory. Each input's edits are rolled back. */
+
+/* SQLite is not under test, and most of the time would go to watching its allocations. */
+void *__libc_realloc(void *block, size_t size);
+void __libc_free(void *block);
+
+static void *resize_unwatched(void *memory, int size)
+{
+    int64_t *block =
+        must(__libc_realloc(memory ? (int64_t *)memory - 1 : NULL, sizeof(*block) + (size_t)size));
+
+    *block = size;
+    return block + 1;
+}
+
+static void *allocate_unwatched(int size)
+{
+    return resize_unwatched(NULL, size);
+}
+
+static void free_unwatched(void *memory)
+{
+    __libc_free((int64_t *)memory - 1);
+}
+
+static int get_size(void *memory)
+{
+    return (int)((int64_t *)memory)[-1];
+}
+
+static void leave_sqlite_unwatched(void)
+{
+    sqlite3_mem_methods methods;
+
+    sqlite3_config(SQLITE_CONFIG_GETMALLOC, &methods);
+    methods.xMalloc = allocate_unwatched;
+    methods.xRealloc = resize_unwatched;
+    methods.xFree = free_unwatched;
+    methods.xSize = get_size;
+    require(!sqlite3_config(SQLITE_CONFIG_MALLOC, &methods));
+    require(!sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false));
+}
+
+static sqlite3_stmt *prepare(const char *sql)
+{
+    sqlite3_stmt *statement;
+
+    require(sqlite3_prepare_v2(sound, sql, -1, &statement, NULL) == SQLITE_OK);
+    return statement;
+}
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
+    char sql[SQL_SIZE];
+    sqlite3 *file;
+
     (void)count, (void)arguments;
     fuzz_use_utf8();
-    sound = fuzz_read("sound.db", &sound_size);
+    leave_sqlite_unwatched();
+    require(!sqlite3_open("sound.db", &file) && !sqlite3_open(":memory:", &sound));
+    sqlite3_exec(sound, "PRAGMA page_size = 512", NULL, NULL, NULL);
+
+    sqlite3_backup *backup = must(sqlite3_backup_init(sound, "main", file, "main"));
+
+    require(sqlite3_backup_step(backup, -1) == SQLITE_DONE);
+    sqlite3_backup_finish(backup);
+    sqlite3_close(file);
+    for (struct table *table = tables; table < tables + ARRAY_LEN(tables); table++) {
+        text_format(sql, sizeof(sql), "SELECT * FROM %s", table->name);
+        table->all = prepare(sql);
+    }
     return 0;
 }
 
-static void name_column(sqlite3 *handle, const struct table *table, int column, char name[SQL_SIZE])
+/* Its arguments are the value, the number of rows, and the first of them. */
+static sqlite3_stmt *prepare_edit(const struct table *table, enum action action, int column)
 {
-    sqlite3_stmt *all;
+    const char *name = sqlite3_column_name(table->all, column);
+    char sql[SQL_SIZE];
 
-    text_format(name, SQL_SIZE, "SELECT * FROM %s", table->name);
-    require(sqlite3_prepare_v2(handle, name, -1, &all, NULL) == SQLITE_OK);
-    text_copy(name, SQL_SIZE, sqlite3_column_name(all, column % sqlite3_column_count(all)));
-    sqlite3_finalize(all);
+    if (action == DELETE_ROWS)
+        text_format(sql, sizeof(sql), "DELETE FROM %s", table->name);
+    else if (action == COPY_ROWS)
+        text_format(sql, sizeof(sql), "INSERT INTO %s SELECT %s FROM %s", table->name, table->copy,
+                    table->name);
+    else
+        text_format(sql, sizeof(sql), "UPDATE %s SET %s = ?1%s%s", table->name, name,
+                    action == ADD_INTEGER ? " + " : "", action == ADD_INTEGER ? name : "");
+    text_append(sql, sizeof(sql),
+                " WHERE (%s) IN (SELECT %s FROM %s LIMIT ?2 OFFSET ?3 %% (SELECT max(count(*), 1) "
+                "FROM %s))",
+                table->key, table->key, table->name, table->name);
+    return prepare(sql);
 }
 
-static void set_cells(sqlite3 *handle, const char *sql, const struct edit *edit,
-                      const uint8_t *value)
+static void bind_value(sqlite3_stmt *statement, const struct edit *edit, const uint8_t *value)
 {
     union {
         int64_t integer;
         double real;
     } number = { 0 };
-    sqlite3_stmt *update;
 
     memcpy(&number, value, MIN(edit->value_size, sizeof(number)));
-    require(sqlite3_prepare_v2(handle, sql, -1, &update, NULL) == SQLITE_OK);
     if (edit->action == SET_INTEGER || edit->action == ADD_INTEGER)
-        sqlite3_bind_int64(update, 1, number.integer);
+        sqlite3_bind_int64(statement, 1, number.integer);
     else if (edit->action == SET_REAL)
-        sqlite3_bind_double(update, 1, number.real);
+        sqlite3_bind_double(statement, 1, number.real);
     else if (edit->action == SET_TEXT)
-        sqlite3_bind_text(update, 1, (const char *)value, edit->value_size, SQLITE_STATIC);
-    sqlite3_step(update);
-    sqlite3_finalize(update);
+        sqlite3_bind_text(statement, 1, (const char *)value, edit->value_size, SQLITE_STATIC);
 }
 
 /* One that breaks a constraint changes nothing. */
-static void edit_rows(sqlite3 *handle, const struct edit *edit, const uint8_t *value)
+static void edit_rows(const struct edit *edit, const uint8_t *value)
 {
-    const struct table *table = &tables[edit->table % ARRAY_LEN(tables)];
-    char rows[SQL_SIZE];
-    char column[SQL_SIZE];
-    char sql[SQL_SIZE];
+    struct table *table = &tables[edit->table % ARRAY_LEN(tables)];
+    int column = edit->column % sqlite3_column_count(table->all);
+    sqlite3_stmt **statement = &table->edits[edit->action][column];
 
-    text_format(rows, sizeof(rows),
-                "(%s) IN (SELECT %s FROM %s LIMIT %d OFFSET %d %% (SELECT count(*) + 1 FROM %s))",
-                table->key, table->key, table->name, 1 + edit->more_rows, edit->row, table->name);
-    if (edit->action == DELETE_ROWS) {
-        text_format(sql, sizeof(sql), "DELETE FROM %s WHERE %s", table->name, rows);
-        sqlite3_exec(handle, sql, NULL, NULL, NULL);
-    } else if (edit->action == COPY_ROWS) {
-        text_format(sql, sizeof(sql),
-                    "DROP TABLE IF EXISTS copy; CREATE TABLE copy AS SELECT * FROM %s WHERE %s;",
-                    table->name, rows);
-        if (table->copy)
-            text_append(sql, sizeof(sql), "UPDATE copy SET %s;", table->copy);
-        text_append(sql, sizeof(sql), "INSERT INTO %s SELECT * FROM copy", table->name);
-        sqlite3_exec(handle, sql, NULL, NULL, NULL);
-    } else {
-        name_column(handle, table, edit->column, column);
-        text_format(sql, sizeof(sql), "UPDATE %s SET %s = %s%s? WHERE %s", table->name, column,
-                    edit->action == ADD_INTEGER ? column : "",
-                    edit->action == ADD_INTEGER ? " + " : "", rows);
-        set_cells(handle, sql, edit, value);
-    }
+    if (!*statement)
+        *statement = prepare_edit(table, edit->action, column);
+    bind_value(*statement, edit, value);
+    sqlite3_bind_int(*statement, 2, 1 + edit->more_rows % 64);
+    sqlite3_bind_int(*statement, 3, edit->row);
+    sqlite3_step(*statement);
+    sqlite3_reset(*statement);
 }
 
 /* The value of the next edit, or NULL at the end. */
@@ -137,71 +199,117 @@ static const uint8_t *take_edit(const uint8_t **next, const uint8_t *end, struct
     return value;
 }
 
-static void write_edited(const char *path, const uint8_t *bytes, const uint8_t *end)
+static void write_edited(const char *edits, size_t edits_size)
 {
-    const unsigned flags = SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE;
-    sqlite3_int64 size = (sqlite3_int64)sound_size;
-    unsigned char *image = memcpy(must(sqlite3_malloc64(sound_size)), sound, sound_size);
-    const uint8_t *next = bytes;
+    const uint8_t *next = (const uint8_t *)edits;
+    const uint8_t *end = next + edits_size;
     const uint8_t *value;
     struct edit edit;
-    sqlite3 *handle;
+    sqlite3_int64 size;
 
-    require(sqlite3_open(":memory:", &handle) == SQLITE_OK);
-    require(sqlite3_deserialize(handle, "main", image, size, size, flags) == SQLITE_OK);
+    sqlite3_exec(sound, "BEGIN", NULL, NULL, NULL);
     for (int i = 0; i < MOST_EDITS && (value = take_edit(&next, end, &edit)); i++) {
         if (edit.action != OVERWRITE_BYTES)
-            edit_rows(handle, &edit, value);
+            edit_rows(&edit, value);
     }
-    image = must(sqlite3_serialize(handle, "main", &size, SQLITE_SERIALIZE_NOCOPY));
-    while ((value = take_edit(&bytes, end, &edit))) {
+
+    unsigned char *image = must(sqlite3_serialize(sound, "main", &size, 0));
+
+    sqlite3_exec(sound, "ROLLBACK", NULL, NULL, NULL);
+    next = (const uint8_t *)edits;
+    for (int i = 0; i < MOST_EDITS && (value = take_edit(&next, end, &edit)); i++) {
         sqlite3_int64 offset = (edit.table << 8 | edit.row) % size;
 
         if (edit.action == OVERWRITE_BYTES)
             memcpy(image + offset, value, (size_t)MIN(edit.value_size, size - offset));
     }
-    fuzz_write(path, image, (size_t)size);
-    sqlite3_close(handle);
+    fuzz_write("edited.db", image, (size_t)size);
+    sqlite3_free(image);
 }
 
-/* Half the time, put a whole edit after the part's letter, with a value at some edge. */
+/* What a cell has to spell for anything to come of it. */
+static const char *pick_word(unsigned *seed)
+{
+    static const char *const words[] = {
+        "gpu",   "partition", "nic",   "gpu0", "GPU-a1",    "0000:10:00.0", "board",
+        "power", "thermal",   "steps", "note", "</script>", "\033[0m\xff",  "=1+1",
+    };
+    size_t pick = (size_t)rand_r(seed);
+
+    if (pick % 3 == 0)
+        return catalogue[pick / 3 % METRIC_COUNT].name;
+    if (pick % 3 == 1)
+        return words[pick / 3 % ARRAY_LEN(words)];
+    return gpugauge_status_name((int)(pick / 3 % (GPUGAUGE_E_PENDING + 1)));
+}
+
+/* A small number, a span of time, or one at some type's edge. */
+static uint64_t pick_integer(unsigned *seed)
+{
+    uint64_t small = (uint64_t)rand_r(seed) % 32;
+    uint64_t edge = (UINT64_C(1) << rand_r(seed) % 64) - small % 2;
+    const uint64_t integers[] = { small % 8, small * 100 * MILLISECOND, edge };
+    uint64_t integer = integers[(size_t)rand_r(seed) % ARRAY_LEN(integers)];
+
+    return rand_r(seed) % 4 ? integer : -integer;
+}
+
+/* Half the time, put a whole edit after the part's letter. */
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {
-    static const double reals[] = { INFINITY, -INFINITY, 1e308, 1e-308, -1, 0.5, 1e19 };
-    const size_t added = sizeof(struct edit) + sizeof(uint64_t);
-    uint64_t value = (UINT64_C(1) << rand_r(&seed) % 64) - (uint64_t)(rand_r(&seed) % 2);
-    const struct edit edit = { .action = (uint8_t)(rand_r(&seed) % OVERWRITE_BYTES),
-                               .table = (uint8_t)rand_r(&seed),
-                               .column = (uint8_t)rand_r(&seed),
-                               .row = (uint8_t)rand_r(&seed),
-                               .more_rows = (uint8_t)((1 << rand_r(&seed) % 9) - 1),
-                               .value_size = sizeof(value) };
+    static const double reals[] = { INFINITY, -INFINITY, 1e308, 1e-308, -1, 0.5, 1e19, 1e4 };
+    uint64_t integer = pick_integer(&seed);
+    const void *value = &integer;
+    struct edit edit = { .action = (uint8_t)(rand_r(&seed) % OVERWRITE_BYTES),
+                         .table = (uint8_t)rand_r(&seed),
+                         .column = (uint8_t)rand_r(&seed),
+                         .row = (uint8_t)rand_r(&seed),
+                         .more_rows = (uint8_t)((1 << rand_r(&seed) % 7) - 1),
+                         .value_size = sizeof(integer) };
+
+    if (edit.action == SET_REAL)
+        value = &reals[(size_t)rand_r(&seed) % ARRAY_LEN(reals)];
+    if (edit.action == SET_TEXT)
+        edit.value_size = (uint8_t)strlen(value = pick_word(&seed));
+
+    size_t added = sizeof(edit) + edit.value_size;
 
     if (rand_r(&seed) % 2 || size == 0 || size + added > room)
         return LLVMFuzzerMutate(bytes, size, room);
-    if (edit.action == SET_REAL)
-        memcpy(&value, &reals[(size_t)rand_r(&seed) % ARRAY_LEN(reals)], sizeof(value));
-    else if (rand_r(&seed) % 4 == 0)
-        value = -value;
     memmove(bytes + 1 + added, bytes + 1, size - 1);
-    memcpy(bytes + 1, &edit, sizeof(edit));
-    memcpy(bytes + 1 + sizeof(edit), &value, sizeof(value));
+    memcpy(mempcpy(bytes + 1, &edit, sizeof(edit)), value, edit.value_size);
     return size + added;
 }
 
+static const char *paths[] = { "edited.db", "sound.db" };
+
 static void report_on(char *edits, size_t size)
 {
-    write_edited("edited.db", (uint8_t *)edits, (uint8_t *)edits + size);
-    check_job("edited.db");
+    write_edited(edits, size);
+    check_job(&(struct job_request){ paths, 1, .to_ns = NEVER }, size);
+}
+
+static void report_on_part(char *edits, size_t size)
+{
+    write_edited(edits, size);
+    check_job(&(struct job_request){ paths, 1, .devices = "gpus,nics", .metrics = "quick",
+                                     .from_ns = 2 * SECOND, .to_ns = 3 * SECOND },
+              size);
+}
+
+static void merge_with_sound(char *edits, size_t size)
+{
+    write_edited(edits, size);
+    check_job(&(struct job_request){ paths, 2, .to_ns = NEVER }, size);
 }
 
 static void play_again(char *edits, size_t size)
 {
     struct gpugauge_options *options;
     struct gpugauge_context *context;
-    struct replay *replay;
+    const struct replay *replay;
 
-    write_edited("edited.db", (uint8_t *)edits, (uint8_t *)edits + size);
+    write_edited(edits, size);
     require_ok(gpugauge_options_new(&options));
     require_ok(gpugauge_options_set_root(options, "."));
     if (succeeded(replay_open("edited.db", options, &context, &replay))) {
@@ -213,7 +321,13 @@ static void play_again(char *edits, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct fuzz_part parts[] = { { 'j', report_on }, { 'r', play_again }, { 0 } };
+    static const struct fuzz_part parts[] = {
+        { 'j', report_on },
+        { 'w', report_on_part },
+        { 'm', merge_with_sound },
+        { 'r', play_again },
+        { 0 },
+    };
 
     return fuzz_dispatch(parts, bytes, size);
 }

@@ -1,7 +1,7 @@
 /* A log of nvidia-smi's, from its bytes to the report, the page or the trace. */
 #include "fuzz.h"
-#include "recording/job.h"
 #include "os/clock.h"
+#include "recording/job.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {

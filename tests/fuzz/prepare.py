@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support import amd_fabric, amd_metrics, amd_tree, nvml, proc_tree, rdma_tree, smi_log
-from support.recording import edited
+from support.recording import from_fixed_sql
 
 CONTAINER, POD = "0123456789abcdef" * 4, "01234567-89ab-cdef-0123-456789abcdef"
 
@@ -167,16 +167,12 @@ def exporter():
 
 
 def recording():
-    edited(
+    from_fixed_sql(
         "sound.db",
         """
-        DELETE FROM polls WHERE number > 250 OR layout NOT IN (SELECT layout FROM layouts
-            JOIN series ON number = series WHERE device < 2 OR device = 4);
-        DELETE FROM attributes WHERE rowid % 8;
-        UPDATE spans SET begin_ns = begin_ns - number * 100000000, end_ns = begin_ns + 400000000;
-        UPDATE devices SET kind = 'partition', parent = 0, partition_index = 1 WHERE number = 1;
-        INSERT INTO drops SELECT begin_ns, end_ns, 5 FROM spans WHERE number = 2;
-        INSERT INTO reasons VALUES (1, 'clock_moved', 'disturbed', 'it moved', 'lock it', 'gpu0');
+        DELETE FROM polls WHERE time_ns % 500000000 AND time_ns < 1004600000000;
+        UPDATE recording SET period_ns = 500000000;
+        UPDATE spans SET begin_ns = begin_ns + 100000000 * number;
         PRAGMA page_size = 512;
         VACUUM;
         """,
@@ -185,7 +181,7 @@ def recording():
     for action, value in enumerate(values):
         for table in range(10):
             edit = bytes([action, table, 3 + action, 0, action % 2, len(value)]) + value
-            yield from for_part("jr"[(action + table) % 3 == 0], edit)
+            yield from for_part("jjmwr"[(action + table) % 5], edit)
 
 
 def capture():

@@ -2,10 +2,11 @@
 
 import resource
 import shutil
+import tarfile
 
 import pytest
 
-from support import amd_tree, nvml, project, smi_log
+from support import amd_tree, nvml, proc_tree, project, smi_log
 from support.exporter import Exporter
 from support.exporter_kubelet import Kubelet
 from support.recording import edited
@@ -81,7 +82,7 @@ def test_a_recording_with_the_most_devices_is_read(tmp_path):
             "is damaged: bad kind of column",
         ),
         ("UPDATE polls SET time_ns = time_ns + 4e17 WHERE number > 600", "span over 10 years"),
-        ("UPDATE spans SET end_ns = 1e18", "is damaged: bad region"),
+        ("UPDATE spans SET end_ns = end_ns + 366 * 86400e9", "is damaged: bad region"),
     ],
 )
 def test_a_recording_with_too_much_in_a_cell(tmp_path, script, message):
@@ -109,7 +110,8 @@ ROW = f"{smi_log.stamp(0)}, 0, 50 W"
     ("make", "message"),
     [
         (lambda: log_of(ROW, "x" * MIB), "a line is longer than 262144 bytes"),
-        (lambda: "a title\n" * 200 + log_of(ROW), "header"),
+        (lambda: "a title\n" * 200 + log_of(ROW), "in the first 200 lines"),
+        (lambda: "x" * MIB, "no header: a line is longer than 262144 bytes"),
         (lambda: log_of(*(ROW.replace(" 0,", f" {n},") for n in range(4097))), "than 4096 GPUs"),
         (lambda: log_of(*rows_of(2026), *rows_of(2076)), "span over 10 years"),
         (
@@ -122,6 +124,21 @@ def test_a_log_beyond_a_limit(tmp_path, make, message):
     (path := tmp_path / "log.csv").write_text(make())
 
     assert message in refusal("report", path)
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("/dev/zero", "over 64 MiB of NULs"), ("/dev/urandom", "header")]
+)
+def test_a_stream_that_never_ends_and_is_no_log(path, message):
+    assert message in refusal("report", path)
+
+
+def test_a_rotated_log_is_read_behind_a_hole_of_any_length(tmp_path):
+    (path := tmp_path / "log.csv").write_text(log_of())
+    with grow(path, 80 * MIB).open("a") as log:
+        log.writelines(f"{row}\n" for row in rows_of(2026))
+
+    assert project.gpugauge_json("report", path)["regions"][0]["seconds"] == 19
 
 
 @pytest.mark.parametrize(
@@ -144,10 +161,17 @@ def test_a_counters_file_beyond_a_limit(tmp_path, make, message):
     assert message in refusal("serve", "--simulate", "--listen=127.0.0.1:0", "--dcgm", "-f", path)
 
 
-def test_a_token_file_that_is_too_large(tmp_path):
-    options = ("--simulate", "--listen=127.0.0.1:0", "--token-file", grow(tmp_path / "token"))
+@pytest.mark.parametrize("large", ["--token-file", "--tls-cert", "--tls-key"])
+def test_a_secret_that_is_too_large(tmp_path, large):
+    files = {option: tmp_path / option for option in ("--token-file", "--tls-cert", "--tls-key")}
+    for path in files.values():
+        path.write_text("secret")
+    options = (f"{option}={path}" for option, path in files.items())
+    grow(files[large], MIB + 1)
 
-    assert "File too large" in refusal("serve", *options)
+    assert f"{large}: File too large" in refusal(
+        "serve", "--simulate", "--listen=127.0.0.1:0", *options
+    )
 
 
 def check_goes_on_serving(exporter, message):
@@ -175,6 +199,16 @@ def test_a_job_file_that_is_too_large(tmp_path):
         check_goes_on_serving(exporter, "the job file 0: File too large")
 
 
+def test_a_gpu_that_reports_too_many_different_xids(tmp_path):
+    node = nvml.Node(tmp_path, [nvml.h100()])
+    with Exporter(tmp_path, env=node.env) as exporter:
+        exporter.scrape(lambda page: page.select("gpugauge_xid_last_code"))
+        node.say(*(f"gpu0 xid = {code}" for code in [*range(1, 131), 1]))
+        page = exporter.scrape(lambda page: page.value("gpugauge_xid_events_total", xid="1") == 2)
+
+    assert set(page.by("xid", "gpugauge_xid_events_total")) == set(map(str, range(1, 129)))
+
+
 def test_lines_that_are_too_long_for_marks_cost_no_other_mark(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = f"""
@@ -193,6 +227,56 @@ def test_a_library_that_claims_too_many_gpus(tmp_path):
     node.say("system nvmlDeviceGetCount_v2 = 4000000000")
 
     assert "claims to have 4000000000 GPUs" in refusal("status", env=node.env)
+
+
+def test_a_library_that_claims_too_many_processes(tmp_path):
+    call = "nvmlDeviceGetComputeRunningProcesses_v3"
+    gpus = [
+        nvml.h100(index) | {call: nvml.processes(*((4_000_000 + n, 1) for n in range(count)))}
+        for index, count in enumerate([65_537, 1])
+    ]
+    listed = project.gpugauge_json("ps", env=nvml.Node(tmp_path, gpus).env, preexec_fn=cap)
+
+    assert [each["device"] for each in listed["processes"]] == ["gpu1"]
+
+
+def test_an_amd_gpu_with_too_many_partitions(tmp_path):
+    machine = amd_tree.AmdMachine(tmp_path)
+    machine.add_gpu(amd_tree.MI300X.but(xcds=10)).partitions = 10
+    machine.gpus[0].write({"current_compute_partition": "CPX"})
+    machine.write_topology()
+    nodes = machine.kfd / "topology/nodes"
+    for number in (9, 10):  # An address has no room for a ninth function.
+        shutil.copy(nodes / "8/properties", nodes / str(number))
+
+    assert list(project.devices("--root", tmp_path)) == ["gpu0", *(f"gpu0.{n}" for n in range(8))]
+
+
+def test_an_attribute_that_is_too_long(tmp_path):
+    path = edited(tmp_path / "a.db", "UPDATE attributes SET value = hex(zeroblob(5000))")
+    attributes = project.devices("--all", "--replay", path)["gpu0"]["attributes"]
+
+    assert attributes["serial"] == "0" * 8191
+
+
+def test_a_command_line_that_is_too_long(tmp_path):
+    machine = amd_tree.AmdMachine(tmp_path)
+    machine.add_process(42, {machine.add_gpu(): MIB})
+    proc_tree.add_reader(tmp_path)
+    grow(proc_tree.add_process(tmp_path, 42, "a", arguments=["b" * 5000]) / "cmdline")
+    listed = project.gpugauge_json("ps", "--arguments", "--root", tmp_path, preexec_fn=cap)
+
+    assert [each["command_line"] for each in listed["processes"]] == ["a " + "b" * 4093]
+
+
+def test_a_file_that_is_too_large_for_a_capture(tmp_path):
+    gpu = amd_tree.AmdMachine(root := tmp_path / "root").add_gpu(amd_tree.RX6900XT)
+    grow(gpu.folder / "pp_dpm_sclk", MIB + 1)
+    project.gpugauge("capture", "--root", root, tmp_path / "a.tar", preexec_fn=cap)
+    with tarfile.open(tmp_path / "a.tar") as archive:
+        sizes = {member.name.rpartition("/")[2]: member.size for member in archive}
+
+    assert sizes["pp_dpm_sclk"] == 0 < sizes["pp_dpm_mclk"]
 
 
 def test_no_file_of_a_machine_is_read_whole(tmp_path):
