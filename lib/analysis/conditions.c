@@ -131,8 +131,7 @@ static void judge_warming(const struct evidence *evidence, const struct trend_po
         "warming_up", NOTE, "a warm GPU draws more: run the load for a while first"
     };
 
-    if (get_thermal_share(evidence) == 0 &&
-        parts[2].celsius - parts[0].celsius >= WARMING_CELSIUS &&
+    if (parts[2].celsius - parts[0].celsius >= WARMING_CELSIUS &&
         parts[2].celsius - parts[1].celsius >= STILL_WARMING_CELSIUS)
         evidence_report(evidence, warming, "still warming up, from %.0f to %.0f C",
                         parts[0].celsius, parts[2].celsius);
@@ -242,7 +241,10 @@ void judge_conditions(const struct evidence *evidence)
     judge_links(evidence);
     judge_neighbours(evidence);
     judge_throttling(evidence);
-    if (trend_get_parts(&evidence->tally->trend, parts)) {
+
+    /* Heat that slows the GPU explains its clock, and warming it up would be the wrong remedy. */
+    if (get_thermal_share(evidence) < THROTTLED_SHARE &&
+        trend_get_parts(&evidence->tally->trend, parts)) {
         judge_drift(evidence, parts);
         judge_warming(evidence, parts);
     }

@@ -195,6 +195,17 @@ static void a_clock_that_drifts_while_the_gpu_is_busy_disturbs(void **state)
     check_reason(&rig, "clock_drift", DISTURBED, "fell from 19");
 }
 
+static void a_clock_that_heat_brought_down_is_not_called_drift_too(void **state)
+{
+    (void)state;
+    feed_work(BEGIN + SECOND, END - SECOND, 1980e6, 1700e6);
+    for (EACH_POLL_AROUND(now))
+        rig_feed_instance(&rig, METRIC_THROTTLE_STATE, "thermal", now, now > MIDDLE);
+    rig_finish(&rig);
+    check_reason(&rig, "thermal_throttled", DISTURBED, "heat");
+    assert_null(rig_find_reason(&rig, "clock_drift"));
+}
+
 static void a_gpu_that_is_still_warming_up_gets_a_note(void **state)
 {
     (void)state;
@@ -331,6 +342,7 @@ int main(void)
         TEST(an_idle_start_and_end_and_a_wandering_boost_clock_are_steady),
         TEST(sitting_evenly_at_the_power_cap_is_a_note),
         TEST(a_clock_that_drifts_while_the_gpu_is_busy_disturbs),
+        TEST(a_clock_that_heat_brought_down_is_not_called_drift_too),
         TEST(a_gpu_that_is_still_warming_up_gets_a_note),
         TEST(faults_and_neighbours_inside_the_region_disturb),
         TEST(old_faults_and_links_that_were_never_up_do_not),
