@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import project
+from support import clocks, project
 from support.exporter import DEBS, PATIENCE, Process, until
 from support.exporter_kubelet import pod
 
 DEPLOY = project.SOURCE / "deploy"
 ALERTS = DEPLOY / "prometheus/alerts.yml"
+GPU_NODE = "NodeName=n1\n   Gres=gpu:h100:4(S:0-1)\n   State=IDLE ThreadsPerCore=1"
 
 pytestmark = pytest.mark.plain_build
 
@@ -52,7 +53,7 @@ def test_every_alert_passes_its_tests(promtool):
 def test_systemd_accepts_the_unit_and_rates_it_well(tmp_path):
     unit = tmp_path / "gpugauge.service"
     text = (DEPLOY / "systemd" / unit.name).read_text()
-    unit.write_text(text.replace("/usr/local/bin/gpugauge", str(project.GPUGAUGE)))
+    unit.write_text(text.replace("ExecStart=gpugauge", f"ExecStart={project.GPUGAUGE}"))
     assert unit.name not in check("systemd-analyze", "verify", unit)
     check("systemd-analyze", "security", "--offline=true", "--threshold=30", unit)
 
@@ -72,15 +73,17 @@ def slurm(tmp_path):
     """Runs one of Slurm's scripts on a simulated node, and gives what scontrol has been told."""
     told = tmp_path / "told"
     told.touch()
-    (tmp_path / "scontrol").write_text(f'#!/bin/sh\necho "$@" >> {told}\n')
+    scontrol = f'if [ $1 = show ]; then echo "$NODE"; else echo "$@" >> {told}; fi'
+    (tmp_path / "scontrol").write_text(f"#!/bin/sh\n{scontrol}\n")
     (tmp_path / "scontrol").chmod(0o755)
 
-    def run(script, job="", gpus="", scenario="", simulate="1"):
+    def run(script, job="", gpus="", scenario="", simulate="1", node=GPU_NODE):
         env = {
             "PATH": f"{tmp_path}:{project.GPUGAUGE.parent}:{os.environ['PATH']}",
             "GPUGAUGE_JOBS": str(tmp_path / "jobs"),
             "GPUGAUGE_SIMULATE": simulate,
             "GPUGAUGE_SCENARIO": scenario,
+            "NODE": node,
             "SLURMD_NODENAME": "n1",
             "SLURM_JOB_ID": job,
             "SLURM_JOB_GPUS": gpus,
@@ -97,6 +100,23 @@ def test_the_health_check_drains_only_a_node_that_is_at_fault(slurm):
         "update NodeName=n1 State=DRAIN Reason=gpugauge: gpu1 lost\n"
     )
     assert slurm("health-check", simulate="0").endswith("no GPU can be read\n")
+
+
+def test_the_health_check_leaves_alone_a_node_without_gpus_and_one_that_is_drained(slurm):
+    assert slurm("health-check", simulate="0", node="NodeName=gpu1 Gres=(null) State=IDLE") == ""
+    drained = GPU_NODE.replace("IDLE", "IDLE+DRAIN")
+    assert slurm("health-check", scenario="lost=gpu1", node=drained) == ""
+
+
+def test_the_epilog_undoes_a_lock_that_was_killed_with_its_job(slurm, tmp_path, monkeypatch):
+    machine = clocks.AmdMachine(tmp_path / "machine")
+    machine.leave_stale("gpu0", 1500e6)
+    for name, value in machine.env.items():
+        monkeypatch.setenv(name, str(value))
+    assert machine.level(0) != "auto"
+
+    assert slurm("epilog", "7", "0", simulate="0") == ""
+    assert machine.level(0) == "auto"
 
 
 def test_the_prolog_and_the_epilog_tell_the_exporter_of_jobs(slurm, serve, tmp_path):
