@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -14,7 +15,7 @@ import pytest
 from support import nvml, proc_tree, rdma_tree
 from support.amd_tree import GIB, RX6900XT, AmdMachine
 from support.proc_tree import add_drm_client, add_process
-from support.project import devices, gpugauge, gpugauge_json
+from support.project import GPUGAUGE, devices, gpugauge, gpugauge_json
 
 CONTAINER = "3f4e8b1c9d2a7f6e" * 4
 POD = "2c48913c-b29f-11e7-9350-020968147796"
@@ -248,6 +249,16 @@ def test_a_file_is_replaced_only_on_request_and_only_by_a_whole_one(tmp_path):
     assert list(tmp_path.iterdir()) == [target]
     gpugauge("capture", "--force", target)
     assert tarfile.is_tarfile(target)
+
+
+def test_a_dash_is_standard_output(tmp_path):
+    AmdMachine(os.environ["GPUGAUGE_ROOT"]).add_gpu()
+    output = subprocess.check_output([GPUGAUGE, "capture", "-"], cwd=tmp_path)
+
+    with tarfile.open(fileobj=io.BytesIO(output)) as archive:
+        assert "status.json" in archive.getnames()
+    assert output.endswith(bytes(1024))
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_what_cannot_be_captured_leaves_no_file(tmp_path):

@@ -1,5 +1,8 @@
 """Metrics that come from DCGM, on stand-ins for it and for the GPUs' own libraries."""
 
+import tarfile
+from pathlib import Path
+
 import pytest
 
 from support import dcgm, nvml, project
@@ -245,20 +248,62 @@ def test_status_ends_wherever_the_engine_hangs(engine, call):
     assert engine.log()[-1] == call
 
 
-def test_mig_instances_before_hopper_have_their_own_activity(tmp_path):
-    gpu = {call: answer for call, answer in nvml.h100_with_mig().items() if "Gpm" not in call}
-    engine = dcgm.Engine(tmp_path, nvml.Node(tmp_path, [gpu]))
-    engine.set(
-        {
-            "instances": "7 3",
-            "uuid 4 3": gpu[".0 nvmlDeviceGetUUID"],
-            "value 4 3 1002": "d 0.125",
-            "uuid 4 7": gpu[".2 nvmlDeviceGetUUID"],
-            "value 4 7 1002": "d 0.5",
-        }
-    )
-    with watching(SM, engine.env) as until:
-        assert [until(has(), index)["metrics"][SM] for index in (1, 2)] == [0.125, 0.5]
+def partitioned(tmp_path, count):
+    """GPUs of seven instances. The SM activity of the nth instance is n percent."""
+    gpus = [
+        {call: answer for call, answer in nvml.h100_in_seven(index).items() if "Gpm" not in call}
+        for index in range(count)
+    ]
+    engine = dcgm.Engine(tmp_path, nvml.Node(tmp_path, gpus))
+    uuids = [gpu[f".{slot} nvmlDeviceGetUUID"] for gpu in gpus for slot in range(7)]
+    lines = {"instances": " ".join(str(99 - n) for n in range(len(uuids)))}
+    for n, uuid in enumerate(uuids):
+        lines |= {f"uuid 4 {99 - n}": uuid, f"value 4 {99 - n} 1002": f"d {n / 100}"}
+    engine.set(lines)
+    return engine
+
+
+def test_mig_instances_have_their_own_activity_and_share_their_gpus_group(tmp_path):
+    engine = partitioned(tmp_path, 8)
+    places = [index for index in range(64) if index % 8]
+    with watching(SM, engine.env, interval="200ms") as until:
+        until(lambda _: all(map(has(), until.seen[-1])))
+        assert [until.seen[-1][place]["metrics"][SM] for place in places] == [
+            n / 100 for n in range(56)
+        ]
+        assert len(engine.log("made")) - len(engine.log("removed")) <= 2 * 8
+
+
+def test_an_instance_without_samples_does_not_cost_the_others_their_watch(tmp_path):
+    engine = partitioned(tmp_path, 1)
+    engine.set({"value 4 99 1002": "e -14"})
+    with watching(SM, engine.env, interval="100ms") as until:
+        until(lacks("invalid"), 1)
+        watches = len(engine.log("dcgmWatchFields"))
+        until.seen.clear()
+        until(lambda device: len(until.seen) > 25 and has()(device), 2)
+        assert len(engine.log("dcgmWatchFields")) == watches
+
+
+@pytest.mark.parametrize(("vendor", "name"), [("engine", "dcgm"), ("iluvatar", "ixdcgm")])
+def test_a_capture_plays_the_engine_again(request, tmp_path, vendor, name):
+    engine = request.getfixturevalue(vendor)
+    engine.set({engine.key(1311): "i 7", engine.key(1003): f"d {BLANK_DOUBLE + 3}"})
+    project.gpugauge("capture", tmp_path / "node.tar", env=engine.env)
+    with tarfile.open(tmp_path / "node.tar") as archive:
+        archive.extractall(tmp_path / "copy")
+    answers = tmp_path / "copy/answers"
+    script, library = {"dcgm": ("", "nvml"), "ixdcgm": ("_IX", "ixml")}[name]
+    copy = {
+        f"DCGM_STANDIN{script}": str(answers / name),
+        f"{library.upper()}_STANDIN_ANSWERS": str(answers / library),
+    }
+    metrics = f"{SM},sm_occupancy_ratio,link_errors,temperature_memory_celsius"
+    played, real = settled(engine, metrics, **copy), settled(engine, metrics)
+
+    assert (played["metrics"], played["missing"]) == (real["metrics"], real["missing"])
+    assert real["uuid"] not in (answers / name).read_text()
+    assert Path(f"{answers / name}.log").exists()
 
 
 def test_each_model_gives_the_fields_that_it_was_seen_to_support(captures, tmp_path):

@@ -160,6 +160,14 @@ def h100_with_mig(index=0):
     }
 
 
+def h100_in_seven(index=0):
+    """With as many MIG instances as it can have."""
+    gpu = h100_with_mig(index)
+    for slot in range(7):
+        gpu |= mig_instance(slot, "1g.10gb", 7 + slot, 9984, gpu=index)
+    return gpu
+
+
 def mr_v100(index=0):
     """An idle Iluvatar MR-V100, with what one was seen to report."""
     return {

@@ -1,4 +1,3 @@
-
 #include "capture/capture.h"
 #include "capture/disguise.h"
 #include "capture/tar.h"
@@ -39,6 +38,18 @@ static int add_status(struct capture *capture, struct session *session)
     return EXIT_SUCCESS;
 }
 
+/* DCGM has values only for the fields that someone watches, which lasts until we close. */
+static int start_profiling(struct session *session)
+{
+    const struct gpugauge_snapshot *snapshot;
+    int status = session_watch(session, "*_active_ratio,sm_*,link*", SESSION_RATE_PERIOD) ||
+                 session_sample_rates(session, &snapshot);
+
+    gpugauge_watch_close(session->watch);
+    session->watch = NULL;
+    return status;
+}
+
 static void add_notes(struct capture *capture)
 {
     char text[8192];
@@ -56,7 +67,7 @@ static int save(struct capture *capture, struct session *session)
 {
     bool has_devices = gpugauge_context_get_device(session->context, 0);
 
-    if (has_devices && add_status(capture, session))
+    if (has_devices && (add_status(capture, session) || start_profiling(session)))
         return EXIT_FAILURE;
     capture_bus(capture);
     /* A GPU that we fail to find is the best of reasons for a capture. */
@@ -71,6 +82,9 @@ static int save(struct capture *capture, struct session *session)
     disguise(&capture->bundle, &capture->secrets);
     if (tar_write(&capture->bundle, target, overwrite))
         return command_fail();
+
+    if (tar_is_to_output(target))
+        return EXIT_SUCCESS;
 
     char *name = clean_text(target, CLEAN_CONTROLS);
 
@@ -118,7 +132,7 @@ static const struct command capture_command = {
     .arguments = "FILE",
     .help = "Save this machine as a tar, for a bug report or a test: a tree for --root, and the "
             "vendor libraries' raw answers. Names, serial numbers and addresses become pseudonyms. "
-            "It changes nothing, and wakes no GPU.\v"
+            "It changes nothing, and wakes no GPU. FILE may be - for standard output.\v"
             "Examples:\n"
             "  gpugauge capture node.tar.gz\n"
             "  mkdir node && tar -xf node.tar.gz -C node && gpugauge --root node",

@@ -13,11 +13,19 @@
 #include "os/text.h"
 #include "output/memory.h"
 
+bool tar_is_to_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
 int tar_check_target(const char *path, bool overwrite)
 {
     struct stat facts;
 
-    if (lstat(path, &facts) != 0)
+    if (tar_is_to_output(path) && isatty(STDOUT_FILENO))
+        return fail(GPUGAUGE_E_ARGUMENT,
+                    "a tar is not for a terminal; redirect it, or name a file");
+    if (tar_is_to_output(path) || lstat(path, &facts) != 0)
         return GPUGAUGE_OK;
     if (!S_ISREG(facts.st_mode))
         return fail(GPUGAUGE_E_ARGUMENT, "%s exists and is not a plain file", path);
@@ -68,6 +76,8 @@ int tar_write(const struct bundle *bundle, const char *path, bool overwrite)
 {
     char draft[PATH_MAX];
 
+    if (tar_is_to_output(path))
+        return write_all(bundle, STDOUT_FILENO, "the tar");
     text_copy(draft, sizeof(draft), path);
     if (overwrite)
         text_append(draft, sizeof(draft), ".%d.part", getpid());

@@ -1,7 +1,10 @@
-/* The file that a capture becomes. Both calls return a status, with the error message set. */
+/* The file that a capture becomes. A status comes with the error message set. */
 #pragma once
 
 #include "capture/bundle.h"
+
+/* "-" stands for standard output. */
+bool tar_is_to_output(const char *path);
 
 /* Refuse early what tar_write() would refuse after all the work. */
 int tar_check_target(const char *path, bool overwrite);

@@ -43,6 +43,9 @@ enum {
     DCGM_FIELD_LAST_PROFILING = 1012,
 };
 
+/* Each type of IXLink error has a field for each link. NVIDIA uses these ids for other things. */
+enum { IXLINK_FIRST_FIELD = 1311, IXLINK_LAST_FIELD = 1358, IXLINK_COUNT = 6 };
+
 enum { DCGM_ENTITY_GPU = 1, DCGM_ENTITY_GPU_INSTANCE = 4 };
 enum { DCGM_MOST_GPUS = 32, DCGM_MOST_INSTANCES = 256 };
 enum { DCGM_MODE_AUTO = 1, DCGM_GROUP_OF_NONE = 1, DCGM_FLAG_LIVE = 1 };

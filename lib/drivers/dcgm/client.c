@@ -1,6 +1,7 @@
 #include "drivers/dcgm/client.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "drivers/dcgm/subscription.h"
 #include "os/error.h"
@@ -26,7 +27,9 @@ struct order {
     uint64_t answered;
     int64_t first_request_ns;
 
-    struct subscription subscription; /* The thread's. */
+    /* The thread's. Of a GPU's orders, all use the first one's subscription. */
+    struct subscriber subscriber;
+    struct subscription subscription;
 };
 
 struct client {
@@ -97,19 +100,19 @@ void client_close(struct client *client)
 /* With the lock held, which it lets go of while the engine works. */
 static void fill(struct client *client, struct order *order)
 {
-    struct subscription *subscription = &order->subscription;
+    struct subscriber *subscriber = &order->subscriber;
     uint64_t request = order->requests;
     size_t count = order->fields.count;
 
     for (size_t i = 0; i < count; i++)
-        field_list_get(&subscription->fields, order->fields.items[i].id);
+        field_list_get(&subscriber->fields, order->fields.items[i].id);
     client->busy_since_ns = gpugauge_now();
     pthread_mutex_unlock(&client->lock);
-    subscription_refresh(subscription, &client->engine, client->buffer);
+    subscriber_refresh(subscriber, &client->engine, client->buffer);
     pthread_mutex_lock(&client->lock);
     client->busy_since_ns = NEVER;
     for (size_t i = 0; i < count; i++)
-        order->fields.items[i] = *field_list_get(&subscription->fields, order->fields.items[i].id);
+        order->fields.items[i] = *field_list_get(&subscriber->fields, order->fields.items[i].id);
     order->answered = request;
     pthread_cond_broadcast(&client->answered);
 }
@@ -194,19 +197,28 @@ static int read_order(struct source *source, int64_t now, struct channel *const 
 static struct order *get_order(struct client *client, const struct gpugauge_device *device,
                                bool of_profiling)
 {
-    struct order *order = client->orders;
+    const char *gpu_uuid = device_physical(device)->uuid;
+    struct subscription *shared = NULL;
+    struct order *order;
 
-    while (order && (order->device != device || order->subscription.of_profiling != of_profiling))
-        order = order->next;
-    if (order || !(order = calloc(1, sizeof(*order))))
-        return order;
+    for (order = client->orders; order; order = order->next) {
+        if (order->subscription.of_profiling != of_profiling)
+            continue;
+        if (order->device == device)
+            return order;
+        if (strcmp(order->subscription.gpu_uuid, gpu_uuid) == 0)
+            shared = order->subscriber.subscription;
+    }
+    if (!(order = calloc(1, sizeof(*order))))
+        return NULL;
     order->source = (struct source){ "dcgm", of_profiling ? PROFILING_PERIOD : SENSOR_PERIOD,
                                      LANE_SLOW, read_order };
     order->client = client;
     order->device = device;
     order->subscription.of_profiling = of_profiling;
-    text_copy(order->subscription.uuid, UUID_SIZE, device->uuid);
-    text_copy(order->subscription.gpu_uuid, UUID_SIZE, device_physical(device)->uuid);
+    text_copy(order->subscription.gpu_uuid, UUID_SIZE, gpu_uuid);
+    order->subscriber.subscription = shared ? shared : &order->subscription;
+    text_copy(order->subscriber.uuid, UUID_SIZE, device->uuid);
     order->next = client->orders;
     client->orders = order;
     return order;

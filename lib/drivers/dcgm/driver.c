@@ -5,13 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "drivers/dcgm/capture.h"
 #include "drivers/dcgm/client.h"
 #include "drivers/dcgm/field.h"
 #include "os/error.h"
 #include "os/text.h"
-
-/* Each type of IXLink error has a field for each link. NVIDIA uses these ids for other things. */
-enum { IXLINK_FIRST_FIELD = 1311, IXLINK_COUNT = 6 };
 
 static const char *const ixlink_errors[] = {
     "bad_tlp",     "crc",      "bad_dllp", "replay_timeout",
@@ -123,6 +121,21 @@ static int dcgm_supplement(void *state, struct gpugauge_device *device, struct b
     return client_bind(client, binding, NULL, field);
 }
 
+static void dcgm_capture(void *state, struct capture_sink *sink)
+{
+    struct dcgm *dcgm = state;
+
+    for (size_t i = 0; i < FLAVOUR_COUNT; i++) {
+        pthread_mutex_lock(&dcgm->lock);
+
+        bool is_needed = dcgm->clients[i];
+
+        pthread_mutex_unlock(&dcgm->lock);
+        if (is_needed)
+            dcgm_capture_engine(&flavours[i], dcgm->machine, sink);
+    }
+}
+
 static void dcgm_close(void *state)
 {
     struct dcgm *dcgm = state;
@@ -138,5 +151,6 @@ const struct driver dcgm_driver = {
     .open = dcgm_open,
     .discover = dcgm_discover,
     .supplement = dcgm_supplement,
+    .capture = dcgm_capture,
     .close = dcgm_close,
 };

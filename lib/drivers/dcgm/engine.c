@@ -246,12 +246,8 @@ static bool look_up(const struct engine *engine, const char *uuid, struct dcgm_e
     return false;
 }
 
-int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *entity)
+int engine_list(struct engine *engine)
 {
-    if (look_up(engine, uuid, entity))
-        return GPUGAUGE_OK;
-    if (gpugauge_now() < engine->next_listing_ns)
-        return GPUGAUGE_E_UNSUPPORTED;
     engine->entity_count = 0;
 
     int status = list_gpus(engine);
@@ -261,5 +257,24 @@ int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *ent
     if (status || !engine->connected)
         return status ? status : GPUGAUGE_E_INVALID;
     engine->next_listing_ns = gpugauge_now() + LISTING_PAUSE;
-    return look_up(engine, uuid, entity) ? GPUGAUGE_OK : GPUGAUGE_E_UNSUPPORTED;
+    return GPUGAUGE_OK;
+}
+
+int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *entity)
+{
+    if (look_up(engine, uuid, entity))
+        return GPUGAUGE_OK;
+
+    int status = gpugauge_now() < engine->next_listing_ns ? GPUGAUGE_OK : engine_list(engine);
+
+    return status || look_up(engine, uuid, entity) ? status : GPUGAUGE_E_UNSUPPORTED;
+}
+
+int engine_get_values(const struct engine *engine, struct dcgm_entity entity, uint16_t *fields,
+                      unsigned count, struct dcgm_value *values)
+{
+    if (entity.group == DCGM_ENTITY_GPU)
+        return engine->api.get_gpu_values(engine->handle, (int)entity.id, fields, count, values);
+    return DCGM_TRY(engine->api.get_entity_values, engine->handle, entity.group, (int)entity.id,
+                    fields, count, values);
 }

@@ -43,5 +43,12 @@ void engine_hang_up(struct engine *engine);
 /* A call's result as a reading's status. Hangs up if it says that the engine has gone. */
 int engine_check(struct engine *engine, int result);
 
+/* Fill `entities` anew. Their ids change when MIG is reconfigured. */
+int engine_list(struct engine *engine);
+
 /* The GPU or MIG instance with this UUID. GPUGAUGE_E_UNSUPPORTED if the engine has none. */
 int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *entity);
+
+/* The latest samples. Returns DCGM's result. */
+int engine_get_values(const struct engine *engine, struct dcgm_entity entity, uint16_t *fields,
+                      unsigned count, struct dcgm_value *values);

@@ -11,6 +11,7 @@ static const uint16_t iluvatar_fields[] = { DCGM_FIELD_SM_ACTIVE, DCGM_FIELD_SM_
 const struct flavour flavours[FLAVOUR_COUNT] = {
     [FLAVOUR_NVIDIA] = {
         .vendor = "nvidia",
+        .library_name = "dcgm",
         .library = { "GPUGAUGE_DCGM_LIBRARY", nvidia_files, "dcgmConnect_v2" },
         .engine_variable = "GPUGAUGE_DCGM_ENGINE",
         .default_host = "127.0.0.1",
@@ -20,6 +21,7 @@ const struct flavour flavours[FLAVOUR_COUNT] = {
     },
     [FLAVOUR_ILUVATAR] = {
         .vendor = "iluvatar",
+        .library_name = "ixdcgm",
         .library = { "GPUGAUGE_IXDCGM_LIBRARY", iluvatar_files, "ixdcgmErrorString" },
         .engine_variable = "GPUGAUGE_IXDCGM_ENGINE",
         .default_host = "localhost",

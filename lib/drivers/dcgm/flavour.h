@@ -7,7 +7,8 @@
 enum { FLAVOUR_NVIDIA, FLAVOUR_ILUVATAR, FLAVOUR_COUNT };
 
 struct flavour {
-    const char *vendor; /* Of the devices that it serves. */
+    const char *vendor;       /* Of the devices that it serves. */
+    const char *library_name; /* Of a capture's answers. */
     struct library_search library;
     const char *engine_variable; /* An address, "embedded" or "off". */
     const char *default_host;

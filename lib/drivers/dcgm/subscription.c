@@ -77,7 +77,7 @@ static int64_t watch_groups(struct field_list *fields, const struct dcgm_metric_
 /* One field that the GPU lacks would fail the whole watch. */
 static int choose_fields(struct subscription *subscription, struct engine *engine)
 {
-    struct field_list *fields = &subscription->fields;
+    struct field_list *fields = &subscription->wanted;
     struct dcgm_metric_groups list = { DCGM_VERSION(list, 3) };
     struct dcgm_entity gpu;
 
@@ -119,12 +119,34 @@ void subscription_cancel(struct subscription *subscription, struct engine *engin
     subscription->is_armed = subscription->has_field_group = subscription->has_group = false;
 }
 
-static int start_watch(struct subscription *subscription, const struct engine *engine)
+/* An instance that has gone costs only itself. */
+static int fill_group(struct subscription *subscription, struct engine *engine)
 {
     const struct dcgm_functions *api = &engine->api;
-    const struct dcgm_entity *entity = &subscription->entity;
+    int result = DCGM_E_NOT_SUPPORTED;
+    bool any = false;
+
+    for (struct subscriber *each = subscription->subscribers; each; each = each->next) {
+        const struct dcgm_entity *entity = &each->entity;
+
+        each->is_in_group = false;
+        if (engine_find(engine, each->uuid, &each->entity))
+            continue;
+        result = entity->group == DCGM_ENTITY_GPU
+                     ? api->add_gpu(engine->handle, subscription->group, entity->id)
+                     : DCGM_TRY(api->add_entity, engine->handle, subscription->group, entity->group,
+                                entity->id);
+        each->is_in_group = !result;
+        any = any || !result;
+    }
+    return any ? DCGM_OK : result;
+}
+
+static int start_watch(struct subscription *subscription, struct engine *engine)
+{
+    const struct dcgm_functions *api = &engine->api;
     uint16_t ids[MOST_FIELDS];
-    unsigned count = list_watched(&subscription->fields, ids);
+    unsigned count = list_watched(&subscription->wanted, ids);
     char name[64];
 
     /* Unique in the engine, which may serve several containers that each have this pid. */
@@ -138,10 +160,7 @@ static int start_watch(struct subscription *subscription, const struct engine *e
     if (result)
         return result;
     subscription->has_group = true;
-    result = entity->group == DCGM_ENTITY_GPU
-                 ? api->add_gpu(engine->handle, subscription->group, entity->id)
-                 : DCGM_TRY(api->add_entity, engine->handle, subscription->group, entity->group,
-                            entity->id);
+    result = fill_group(subscription, engine);
     if (result || (result = api->create_field_group(engine->handle, (int)count, ids, name,
                                                     &subscription->field_group)))
         return result;
@@ -158,12 +177,10 @@ static void arm(struct subscription *subscription, struct engine *engine)
 {
     subscription_cancel(subscription, engine);
     subscription->connection = engine->connections;
-    subscription->armed_count = subscription->fields.count;
+    subscription->has_grown = false;
 
-    int status = engine_find(engine, subscription->uuid, &subscription->entity);
+    int status = choose_fields(subscription, engine);
 
-    if (!status)
-        status = choose_fields(subscription, engine);
     if (!status)
         status = engine_check(engine, start_watch(subscription, engine));
     if (status)
@@ -172,37 +189,55 @@ static void arm(struct subscription *subscription, struct engine *engine)
     subscription->armed_ns = gpugauge_now();
 }
 
-static bool must_arm(const struct subscription *subscription, const struct engine *engine)
+static void enrol(struct subscriber *subscriber)
 {
-    bool refused = status_is_refusal(subscription->failure);
+    struct subscription *subscription = subscriber->subscription;
+    size_t known = subscription->wanted.count;
 
-    if (subscription->connection != engine->connections ||
-        subscription->armed_count != subscription->fields.count)
+    for (size_t i = 0; i < subscriber->fields.count; i++)
+        field_list_get(&subscription->wanted, subscriber->fields.items[i].id);
+    subscription->has_grown |= subscription->wanted.count > known || !subscriber->is_enrolled;
+    if (subscriber->is_enrolled)
+        return;
+    subscriber->is_enrolled = true;
+    subscriber->next = subscription->subscribers;
+    subscription->subscribers = subscriber;
+}
+
+static bool must_arm(const struct subscriber *subscriber, const struct engine *engine)
+{
+    const struct subscription *subscription = subscriber->subscription;
+    int64_t age = gpugauge_now() - subscription->armed_ns;
+
+    if (subscription->connection != engine->connections || subscription->has_grown)
         return true;
-    return !subscription->is_armed &&
-           gpugauge_now() - subscription->armed_ns >= (refused ? RETRY_WHILE_REFUSED : RETRY_PAUSE);
+    if (subscription->is_armed) /* Arming anew costs the others a sample. */
+        return !subscriber->is_in_group && age >= RETRY_WHILE_REFUSED;
+    return age >= (status_is_refusal(subscription->failure) ? RETRY_WHILE_REFUSED : RETRY_PAUSE);
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
-static int fetch(struct subscription *subscription, struct engine *engine,
-                 struct dcgm_value *answers)
+static int fetch(struct subscriber *subscriber, struct engine *engine, struct dcgm_value *answers)
 {
-    const struct dcgm_entity *entity = &subscription->entity;
+    struct field_list *fields = &subscriber->fields;
     uint16_t ids[MOST_FIELDS];
-    unsigned count = list_watched(&subscription->fields, ids);
 
+    for (struct field *field = fields->items; field < fields->items + fields->count; field++)
+        field->is_watched =
+            field_list_get(&subscriber->subscription->wanted, field->id)->is_watched;
+
+    unsigned count = list_watched(fields, ids);
+
+    if (count == 0)
+        return GPUGAUGE_E_UNSUPPORTED;
     for (size_t i = 0; i < count; i++)
         memset(&answers[i], 0, offsetof(struct dcgm_value, content));
 
-    int result =
-        entity->group == DCGM_ENTITY_GPU
-            ? engine->api.get_gpu_values(engine->handle, (int)entity->id, ids, count, answers)
-            : DCGM_TRY(engine->api.get_entity_values, engine->handle, entity->group,
-                       (int)entity->id, ids, count, answers);
+    int result = engine_get_values(engine, subscriber->entity, ids, count, answers);
 
     for (size_t i = 0; !result && i < count; i++)
-        field_update(field_list_get(&subscription->fields, ids[i]), &answers[i],
+        field_update(field_list_get(fields, ids[i]), &answers[i],
                      engine_check(engine, answers[i].result));
     return engine_check(engine, result);
 }
@@ -211,13 +246,11 @@ static int fetch(struct subscription *subscription, struct engine *engine,
  * The engine gives its latest sample however old that is. True if it has stopped taking any.
  * A new profiling watch starts with a sample of no length, which is no measurement either.
  */
-static bool judge_ages(struct subscription *subscription, int64_t now)
+static bool judge_ages(struct subscription *subscription, struct field_list *fields, int64_t now)
 {
-    struct field_list *fields = &subscription->fields;
     int64_t patience = SECOND + 2 * subscription->period_ns;
     bool starting = now - subscription->armed_ns < patience;
     int64_t oldest = now - patience;
-    bool any_fresh = false;
     bool any_stale = false;
 
     if (subscription->of_profiling)
@@ -232,17 +265,17 @@ static bool judge_ages(struct subscription *subscription, int64_t now)
         if (field->status || !fresh)
             field->status = starting ? GPUGAUGE_E_PENDING : GPUGAUGE_E_INVALID;
         if (field->id != DCGM_FIELD_UTILIZATION) { /* Another part of the engine samples that. */
-            any_fresh = any_fresh || fresh;
+            subscription->sampled_ns = MAX(subscription->sampled_ns, field->time_ns);
             any_stale = any_stale || !fresh;
         }
     }
-    return any_stale && !any_fresh && !starting;
+    return any_stale && subscription->sampled_ns < oldest && !starting;
 }
 
 /* After some faults the profiling fields stay at 0 with no error. True, and voids them, if so. */
-static bool judge_zeros(struct subscription *subscription, uint16_t witness_id, int64_t now)
+static bool judge_zeros(struct subscriber *subscriber, uint16_t witness_id, int64_t now)
 {
-    struct field_list *fields = &subscription->fields;
+    struct field_list *fields = &subscriber->fields;
     const struct field *witness = field_list_get(fields, witness_id);
     const struct field *utilization = field_list_get(fields, DCGM_FIELD_UTILIZATION);
     bool all_zero = true;
@@ -252,42 +285,46 @@ static bool judge_zeros(struct subscription *subscription, uint16_t witness_id, 
     for (struct field *field = fields->items; field < fields->items + fields->count; field++)
         all_zero = all_zero && (field == utilization || field->status || field->value == 0);
     if (!all_zero || utilization->status || utilization->value < BUSY_PERCENT)
-        subscription->zero_since_ns = 0;
-    else if (subscription->zero_since_ns == 0)
-        subscription->zero_since_ns = now;
-    if (subscription->zero_since_ns == 0 || now - subscription->zero_since_ns < FALSE_ZERO_PATIENCE)
+        subscriber->zero_since_ns = 0;
+    else if (subscriber->zero_since_ns == 0)
+        subscriber->zero_since_ns = now;
+    if (subscriber->zero_since_ns == 0 || now - subscriber->zero_since_ns < FALSE_ZERO_PATIENCE)
         return false;
     for (struct field *field = fields->items; field < fields->items + fields->count; field++)
         field->status = field->status ? field->status : GPUGAUGE_E_INVALID;
     return true;
 }
 
-static int update(struct subscription *subscription, struct engine *engine,
-                  struct dcgm_value *buffer)
+static int update(struct subscriber *subscriber, struct engine *engine, struct dcgm_value *buffer)
 {
+    struct dcgm_entity entity;
     int status = engine_connect(engine);
 
-    if (!status && must_arm(subscription, engine))
-        arm(subscription, engine);
-    if (status || subscription->failure)
-        return status ? status : subscription->failure;
-    return fetch(subscription, engine, buffer);
+    if (status || (status = engine_find(engine, subscriber->uuid, &entity)))
+        return status;
+    enrol(subscriber);
+    if (must_arm(subscriber, engine))
+        arm(subscriber->subscription, engine);
+    if (subscriber->subscription->failure)
+        return subscriber->subscription->failure;
+    return subscriber->is_in_group ? fetch(subscriber, engine, buffer) : GPUGAUGE_E_INVALID;
 }
 
-void subscription_refresh(struct subscription *subscription, struct engine *engine,
-                          struct dcgm_value *buffer)
+void subscriber_refresh(struct subscriber *subscriber, struct engine *engine,
+                        struct dcgm_value *buffer)
 {
-    struct field_list *fields = &subscription->fields;
+    struct subscription *subscription = subscriber->subscription;
+    struct field_list *fields = &subscriber->fields;
     uint16_t witness_id = engine->flavour->witness_field;
     bool checks_zeros =
-        subscription->of_profiling && strcmp(subscription->uuid, subscription->gpu_uuid) == 0;
+        subscription->of_profiling && strcmp(subscriber->uuid, subscription->gpu_uuid) == 0;
 
     if (checks_zeros) {
         field_list_get(fields, witness_id);
         field_list_get(fields, DCGM_FIELD_UTILIZATION);
     }
 
-    int status = update(subscription, engine, buffer);
+    int status = update(subscriber, engine, buffer);
     int64_t now = gpugauge_now();
 
     for (size_t i = 0; status && i < fields->count; i++)
@@ -295,9 +332,11 @@ void subscription_refresh(struct subscription *subscription, struct engine *engi
     if (status)
         return;
 
-    bool stopped = judge_ages(subscription, now) ||
-                   (checks_zeros && judge_zeros(subscription, witness_id, now));
+    bool stopped = judge_ages(subscription, fields, now) ||
+                   (checks_zeros && judge_zeros(subscriber, witness_id, now));
 
-    if (stopped && now - subscription->armed_ns >= REARM_PAUSE)
+    if (stopped && now - subscription->armed_ns >= REARM_PAUSE) {
         subscription_cancel(subscription, engine); /* The next refresh arms it anew. */
+        engine_list(engine);
+    }
 }

@@ -50,7 +50,7 @@ static int transcribe_with_instances(struct nvml_transcript *transcript, struct 
                                       .handle = instance->handle };
 
         name_subject(transcript, gpu);
-        nvml_text_add(&transcript->answers, "%s nvmlDeviceGetMigDeviceHandleByIndex %u =\n",
+        long_text_add(&transcript->answers, "%s nvmlDeviceGetMigDeviceHandleByIndex %u =\n",
                       transcript->subject, instance->slot);
         text_append(transcript->subject, sizeof(transcript->subject), ".%u", instance->slot);
         nvml_transcribe(transcript, &partition);
@@ -78,9 +78,9 @@ static void write_silent(struct nvml_transcript *transcript, struct nvml_gpu *gp
     nvml_transcribe_text(transcript, CALL_UUID, identity.uuid);
     nvml_transcribe_text(transcript, CALL_NAME, identity.name);
     if (status == GPUGAUGE_E_TIMEOUT)
-        nvml_text_add(&transcript->answers, "%s * ! hang\n", transcript->subject);
+        long_text_add(&transcript->answers, "%s * ! hang\n", transcript->subject);
     else if (status == GPUGAUGE_E_LOST || status == GPUGAUGE_E_PERMISSION)
-        nvml_text_add(&transcript->answers, "%s * ! error %d\n", transcript->subject,
+        long_text_add(&transcript->answers, "%s * ! error %d\n", transcript->subject,
                       status == GPUGAUGE_E_LOST ? NV_ERROR_GPU_IS_LOST : NV_ERROR_NO_PERMISSION);
 }
 
@@ -120,8 +120,8 @@ static void finish_job(struct job *job, int64_t deadline, struct nvml_transcript
     if (status) {
         write_silent(whole, job->gpu, status);
     } else {
-        nvml_text_join(&whole->answers, &job->transcript.answers);
-        nvml_text_join(&whole->secrets, &job->transcript.secrets);
+        long_text_join(&whole->answers, &job->transcript.answers);
+        long_text_join(&whole->secrets, &job->transcript.secrets);
     }
     job_free(job);
 }
@@ -133,15 +133,15 @@ static void transcribe_all(struct nvml_session *session, struct nvml_transcript 
     struct job **last = &jobs;
 
     if (session->started)
-        nvml_text_add(
+        long_text_add(
             &whole->answers,
             "system nvmlSystemGetDriverVersion = %s\nsystem nvmlSystemGetNVMLVersion = %s\n",
             session->driver_version, session->library_version);
     else if (session->survey != ERRAND_NONE)
-        nvml_text_add(&whole->answers, "system nvmlInit_v2 ! hang\n");
+        long_text_add(&whole->answers, "system nvmlInit_v2 ! hang\n");
     else if (session->survey_result)
-        nvml_text_add(&whole->answers, "system nvmlInit_v2 ! error %d\n", session->survey_result);
-    nvml_text_add(&whole->answers, "system nvmlDeviceGetCount_v2 = %u\n", session->gpu_count);
+        long_text_add(&whole->answers, "system nvmlInit_v2 ! error %d\n", session->survey_result);
+    long_text_add(&whole->answers, "system nvmlDeviceGetCount_v2 = %u\n", session->gpu_count);
 
     FOR_EACH_GPU(gpu, session->gpus)
     {

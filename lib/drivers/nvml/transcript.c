@@ -10,28 +10,6 @@
 #include "drivers/nvml/processes.h"
 #include "os/text.h"
 
-enum { LONGEST_PIECE = 256 };
-
-void nvml_text_add(struct nvml_text *text, const char *format, ...)
-{
-    va_list arguments;
-
-    text->failed =
-        text->failed || ARRAY_RESERVE(text->chars, text->capacity, text->length + LONGEST_PIECE);
-    if (text->failed)
-        return;
-    va_start(arguments, format);
-    text_vformat(text->chars + text->length, LONGEST_PIECE, format, arguments);
-    va_end(arguments);
-    text->length += strlen(text->chars + text->length);
-}
-
-void nvml_text_join(struct nvml_text *text, const struct nvml_text *more)
-{
-    for (size_t done = 0; done < more->length; done += LONGEST_PIECE - 1)
-        nvml_text_add(text, "%s", more->chars + done);
-}
-
 void nvml_transcript_clear(struct nvml_transcript *transcript)
 {
     free(transcript->answers.chars);
@@ -44,9 +22,9 @@ static bool begin(struct nvml_transcript *transcript, const char *symbol, const 
 {
     if (result == NV_ERROR_NOT_SUPPORTED) /* As is all that a transcript leaves out. */
         return false;
-    nvml_text_add(&transcript->answers, "%s %s%s =", transcript->subject, symbol, arguments);
+    long_text_add(&transcript->answers, "%s %s%s =", transcript->subject, symbol, arguments);
     if (result)
-        nvml_text_add(&transcript->answers, " error %d\n", result);
+        long_text_add(&transcript->answers, " error %d\n", result);
     return !result;
 }
 
@@ -57,9 +35,9 @@ static const char *symbol_of(enum nvml_call call)
 
 static void write_text(struct nvml_transcript *transcript, enum nvml_call call, const char *text)
 {
-    nvml_text_add(&transcript->answers, " %.*s\n", (int)strcspn(text, "\n"), text);
+    long_text_add(&transcript->answers, " %.*s\n", (int)strcspn(text, "\n"), text);
     if (call == CALL_UUID || call == CALL_SERIAL)
-        nvml_text_add(&transcript->secrets, "%s\n", text);
+        long_text_add(&transcript->secrets, "%s\n", text);
 }
 
 void nvml_transcribe_text(struct nvml_transcript *transcript, enum nvml_call call, const char *text)
@@ -70,7 +48,7 @@ void nvml_transcribe_text(struct nvml_transcript *transcript, enum nvml_call cal
 
 static void write_address(struct nvml_transcript *transcript, const char *address, uint32_t pci_id)
 {
-    nvml_text_add(&transcript->answers, " %s 0x%08x\n", *address ? address : "none", pci_id);
+    long_text_add(&transcript->answers, " %s 0x%08x\n", *address ? address : "none", pci_id);
 }
 
 void nvml_transcribe_address(struct nvml_transcript *transcript, const char *address,
@@ -86,11 +64,11 @@ static void write_numbers(struct nvml_transcript *transcript, enum nvml_call cal
     struct nvml_member member = nvml_getters[call].first;
 
     for (unsigned i = 0; i < nvml_getters[call].number_count; i++) {
-        nvml_text_add(&transcript->answers, member.is_signed ? " %" PRId64 : " %" PRIu64,
+        long_text_add(&transcript->answers, member.is_signed ? " %" PRId64 : " %" PRIu64,
                       nvml_output_get_bits(output, member));
         member.offset = (uint8_t)(member.offset + member.size);
     }
-    nvml_text_add(&transcript->answers, "\n");
+    long_text_add(&transcript->answers, "\n");
 }
 
 static void transcribe_getter(struct nvml_transcript *transcript, struct nvml_gpu *gpu,
@@ -121,15 +99,15 @@ static void transcribe_processes(struct nvml_transcript *transcript, struct nvml
     struct nvml_records records = { 0 };
 
     if (begin(transcript, symbol_of(call), "", nvml_records_fetch(gpu, call, &records))) {
-        nvml_text_add(&transcript->answers, " %zu", records.record_size);
+        long_text_add(&transcript->answers, " %zu", records.record_size);
         for (size_t i = 0; i < records.count; i++) {
             struct nvml_process_info_v2 process = nvml_records_get(&records, i);
 
-            nvml_text_add(&transcript->answers, " %u %" PRIu64 " %u %u", process.pid,
+            long_text_add(&transcript->answers, " %u %" PRIu64 " %u %u", process.pid,
                           process.used_gpu_memory, process.gpu_instance_id,
                           process.compute_instance_id);
         }
-        nvml_text_add(&transcript->answers, "\n");
+        long_text_add(&transcript->answers, "\n");
     }
     free(records.bytes);
 }
@@ -158,7 +136,7 @@ static void transcribe_field(struct nvml_transcript *transcript, struct nvml_gpu
     nvml_get_fields(&gpu->session->api, gpu->handle, &field, 1);
     text_format(arguments, sizeof(arguments), " %u %u", id, scope);
     if (begin(transcript, "nvmlDeviceGetFieldValues", arguments, field.nvml_return))
-        nvml_text_add(&transcript->answers, " %d %" PRIu64 "\n", field.value_type,
+        long_text_add(&transcript->answers, " %d %" PRIu64 "\n", field.value_type,
                       field.value.ull_val);
 }
 
@@ -185,8 +163,8 @@ static void transcribe_fabric(struct nvml_transcript *transcript, struct nvml_gp
     if (!begin(transcript, symbol_of(CALL_FABRIC_V3), "", nvml_fabric_get(gpu, &info)))
         return;
     if (nvml_fabric_format_cluster(&info, cluster))
-        nvml_text_add(&transcript->secrets, "%s\n", cluster);
-    nvml_text_add(&transcript->answers, " %s %d %u %u %u %u\n", cluster, info.status,
+        long_text_add(&transcript->secrets, "%s\n", cluster);
+    long_text_add(&transcript->answers, " %s %d %u %u %u %u\n", cluster, info.status,
                   info.clique_id, info.state, info.health_mask, info.health_summary);
 }
 
@@ -196,7 +174,7 @@ static void transcribe_licence(struct nvml_transcript *transcript, struct nvml_g
     int result = nvml_get_licence(&gpu->session->api, gpu->handle, &licensed);
 
     if (begin(transcript, "nvmlDeviceGetGridLicensableFeatures_v4", "", result))
-        nvml_text_add(&transcript->answers, " %d\n", licensed);
+        long_text_add(&transcript->answers, " %d\n", licensed);
 }
 
 static void transcribe_ixlinks(struct nvml_transcript *transcript, struct nvml_gpu *gpu)
@@ -211,8 +189,8 @@ static void transcribe_ixlinks(struct nvml_transcript *transcript, struct nvml_g
         text_format(arguments, sizeof(arguments), " %u", peer->index);
         begin(transcript, "ixmlDeviceGetIxLinkInfo", arguments, NV_SUCCESS);
         for (; ports; ports &= ports - 1)
-            nvml_text_add(&transcript->answers, " %d", __builtin_ctzll(ports));
-        nvml_text_add(&transcript->answers, "\n");
+            long_text_add(&transcript->answers, " %d", __builtin_ctzll(ports));
+        long_text_add(&transcript->answers, "\n");
     }
 }
 
@@ -232,7 +210,7 @@ static void transcribe_gpm(struct nvml_transcript *transcript, struct nvml_gpu *
 
         text_format(text, sizeof(text), " %u", metric->metric_id);
         if (begin(transcript, "nvmlGpmMetricsGet", text, metric->nvml_return))
-            nvml_text_add(&transcript->answers, " %.17g\n", metric->value);
+            long_text_add(&transcript->answers, " %.17g\n", metric->value);
     }
     nvml_gpm_free(&gpu->session->api, gpm);
 }

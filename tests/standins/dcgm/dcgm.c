@@ -13,19 +13,21 @@ DCGM_REQUIRED_FUNCTIONS(DECLARE)
 DCGM_OPTIONAL_FUNCTIONS(DECLARE)
 
 enum { BAD_PARAMETER = -1, VERSION_MISMATCH = -12, LIMIT_REACHED = -24, DUPLICATE_KEY = -26 };
+enum { MOST_ENTITIES = 64, FREE_GROUPS = 62 }; /* Two of its 64 are its own. */
 
-/* A group of one entity, or of fields. Its handle is its place here. */
+/* A group of entities, or of fields. Its handle is its place here. */
 static struct group {
     bool exists;
     char name[64];
-    struct dcgm_entity entity;
+    struct dcgm_entity entities[MOST_ENTITIES];
+    size_t entity_count;
     uint16_t fields[128];
     int field_count;
 
-    /* For fields that are watched, on `entity`. */
+    /* For fields that are watched, on `entities`. */
     int64_t since_us;
     int64_t period_us;
-} groups[128];
+} groups[2 * FREE_GROUPS];
 
 static bool initialized;
 static int64_t current_run;
@@ -189,11 +191,23 @@ static int destroy(int result, uintptr_t id)
     return DCGM_OK;
 }
 
+static bool has_entity(const struct group *group, struct dcgm_entity entity)
+{
+    for (size_t i = 0; i < group->entity_count; i++) {
+        if (group->entities[i].group == entity.group && group->entities[i].id == entity.id)
+            return true;
+    }
+    return false;
+}
+
 static int add(int result, uintptr_t group, struct dcgm_entity entity)
 {
-    if (!(result = check_group(result, group)))
-        groups[group].entity = entity;
-    return result;
+    if ((result = check_group(result, group)))
+        return result;
+    if (groups[group].entity_count == MOST_ENTITIES || has_entity(&groups[group], entity))
+        return BAD_PARAMETER;
+    groups[group].entities[groups[group].entity_count++] = entity;
+    return DCGM_OK;
 }
 
 int dcgmGroupCreate(uintptr_t handle, int type, const char *name, uintptr_t *group)
@@ -238,6 +252,19 @@ static const char *find_value(struct dcgm_entity entity, uint16_t field)
     return script_get("value %d %u %u", entity.group, entity.id, field);
 }
 
+/* A profiling field that a GPU lacks fails the watch. On an instance it is just blank. */
+static bool has_every_field(const struct group *watch)
+{
+    for (size_t k = 0; k < watch->entity_count; k++) {
+        for (int i = 0; watch->entities[k].group == DCGM_ENTITY_GPU && i < watch->field_count;
+             i++) {
+            if (is_profiling(watch->fields[i]) && !find_value(watch->entities[k], watch->fields[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
 int dcgmWatchFields(uintptr_t handle, uintptr_t group, uintptr_t field_group, int64_t period_us,
                     double keep_seconds, int keep_samples)
 {
@@ -248,13 +275,12 @@ int dcgmWatchFields(uintptr_t handle, uintptr_t group, uintptr_t field_group, in
 
     struct group *watched = &groups[field_group];
 
-    watched->entity = groups[group].entity;
-    for (int i = 0; i < watched->field_count; i++) {
-        if (is_profiling(watched->fields[i]) && !find_value(watched->entity, watched->fields[i]))
-            return end(DCGM_E_NOT_SUPPORTED);
-    }
+    memcpy(watched->entities, groups[group].entities, sizeof(watched->entities));
+    watched->entity_count = groups[group].entity_count;
+    if (!has_every_field(watched))
+        return end(DCGM_E_NOT_SUPPORTED);
     for (int i = 0; i < watched->field_count; i++)
-        script_log("watch %u %u %lld", watched->entity.id, watched->fields[i],
+        script_log("watch %u %u %lld", watched->entities[0].id, watched->fields[i],
                    (long long)period_us);
     watched->since_us = now_us();
     watched->period_us = period_us;
@@ -274,8 +300,7 @@ static const struct group *find_watch(struct dcgm_entity entity, uint16_t field)
 {
     for (const struct group *group = groups; group < groups + ARRAY_LEN(groups); group++) {
         for (int i = 0; group->exists && group->period_us > 0 && i < group->field_count; i++) {
-            if (group->fields[i] == field && group->entity.group == entity.group &&
-                group->entity.id == entity.id)
+            if (group->fields[i] == field && has_entity(group, entity))
                 return group;
         }
     }

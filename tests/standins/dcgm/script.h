@@ -12,7 +12,8 @@
  *   stopped: 1700000000000000    Watches from before this time, in microseconds, sample no more.
  *   zeroed: 1700000000000000     Their profiling fields read 0.
  *
- * Calls are logged to the file's name plus ".log". No socket is opened.
+ * `gpugauge capture` writes such files. Calls are logged to the file's name plus ".log". No socket
+ * is opened.
  */
 #pragma once
 
