@@ -3,7 +3,7 @@
 
 def run(rig):
     states = {state["pci"]: state for state in rig.json("clocks")["devices"]}
-    for gpu in rig.smi_log("-d", "SUPPORTED_CLOCKS").findall("gpu"):
+    for gpu in rig.smi_log().findall("gpu"):
         state = states[gpu.get("id").lower()[-len("0000:00:00.0") :]]
         name = state["id"]
         rig.note(f"{name} is {state['mode']}: {state['detail']}; its holder is {state['holder']}")

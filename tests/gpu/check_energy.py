@@ -20,6 +20,7 @@ def compare(rig, kind, tolerance):
         rig.skip(f"{kind}: this GPU lacks a counter or a power sensor")
         return
 
+    rows = [(time, gpu) for time, gpu in rows if not gpu["missing"]]
     times = [datetime.strptime(time, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp() for time, _ in rows]
     joules, watts = ([gpu["metrics"][name] for _, gpu in rows] for name in NAMES)
     # The counter moves in steps, so take it from its first step to its last.

@@ -8,7 +8,7 @@ import smi_xml
 def run(rig):
     theirs = {smi_xml.address(gpu): gpu for gpu in rig.smi_log().iterfind("gpu")}
     for address, gpu in rig.gpus().items():
-        metrics, attributes = gpu["metrics"], gpu["attributes"]
+        metrics, attributes = gpu["metrics"], gpu["attributes"] or {}
         listing = rig.smi("nvlink", "-s", "-i", address, statuses=range(256))
         speeds = dict(re.findall(r"Link (\d+): ([\d.]+) GB/s", listing))
         up = {link for link, state in metrics.get("link_up_state", {}).items() if state}

@@ -21,7 +21,7 @@ def run(rig):
 
     if busy["missing"].get("sm_active_ratio") == "unsupported":
         raise Skipped(f"{busy['name']} has no GPM, and no DCGM answers for it")
-    if busy["attributes"].get("mig.mode") == "enabled":
+    if (busy["attributes"] or {}).get("mig.mode") == "enabled":
         raise Skipped("under MIG the load has only a part of the GPU")
     for name in NAMES:
         metric = f"{name}_ratio"

@@ -1,6 +1,7 @@
 """What the parts of the check share. It needs Python 3.8 and nothing else."""
 
 import json
+import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -55,6 +56,8 @@ class Rig:
         return {d["pci"]: d for d in devices if (d["kind"], d["vendor"]) == ("gpu", "nvidia")}
 
     def smi(self, *arguments, **options):
+        if not shutil.which("nvidia-smi"):
+            raise SystemExit("nvidia-smi is not on the PATH; it comes with the driver")
         return output_of("nvidia-smi", *arguments, **options)
 
     def smi_log(self, *arguments):

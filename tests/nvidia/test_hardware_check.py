@@ -12,7 +12,7 @@ from support.nvml import MIB, UINT, field
 
 pytestmark = pytest.mark.plain_build
 
-SMI_LOG = f"""<nvidia_smi_log><gpu>
+SMI_LOG = f"""<nvidia_smi_log><gpu id="00000000:18:00.0">
 <product_name>NVIDIA H100 80GB HBM3</product_name><uuid>{nvml.uuid(0)}</uuid>
 <serial>1654823007100</serial><vbios_version>96.00.99.00.01</vbios_version>
 <minor_number>0</minor_number><pci><pci_bus_id>00000000:18:00.0</pci_bus_id></pci>
@@ -27,7 +27,8 @@ SMI_LOG = f"""<nvidia_smi_log><gpu>
 </processes></gpu></nvidia_smi_log>"""
 SMI = f"""#!/bin/sh
 case $1 in
--q) echo '{SMI_LOG}' ;;
+-q) case " $* " in *" -d "*) exit 2 ;; esac  # The real one refuses -d with -x.
+    echo '{SMI_LOG}' ;;
 nvlink) seq -f 'Link %g: 26.562 GB/s' 0 17 ;;
 --query-gpu=*) echo 'name, uuid' ;;
 *) exit 2 ;;
@@ -79,6 +80,7 @@ def failures(result):
         "energy",
         "sources",
         "machine",
+        "clocks",
         "nvml",
         "events",
     ],
@@ -109,6 +111,7 @@ def test_it_fails_where_a_value_is_wrong(check, part, changes, words):
 
     assert result.returncode == 1
     assert any(words in line for line in failures(result)), result.stdout
+    assert words in result.stdout.partition("== what failed")[2]
 
 
 @pytest.mark.parametrize(("part", "call"), [("profiling", "cuInit"), ("events", "cuEventQuery")])

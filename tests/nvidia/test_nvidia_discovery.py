@@ -104,8 +104,8 @@ def test_the_library_asks_cuda_only_once_its_program_has_started_it(unlike):
 
         def count():
             query, snapshot = ctypes.c_void_p(), ctypes.c_void_p()
-            assert library.gpugauge_query_open(context, b"visible", b"155", ctypes.byref(query)) == 0
-            assert library.gpugauge_query_read(query, ctypes.byref(snapshot)) == 0
+            assert not library.gpugauge_query_open(context, b"visible", b"155", ctypes.byref(query))
+            assert not library.gpugauge_query_read(query, ctypes.byref(snapshot))
             return library.gpugauge_snapshot_get_count(snapshot)
 
         unloaded = count()
@@ -280,4 +280,5 @@ def test_plain_status_makes_no_call_that_blocks(tmp_path):
     node = nvml.Node(tmp_path, [nvml.h100() | {"nvmlGpmQueryDeviceSupport": 0}])
     project.devices(env=node.env)
 
-    assert node.calls("nvmlDeviceGetPcieThroughput") == node.calls("nvmlDeviceGetNvLinkState") == []
+    assert node.calls("nvmlDeviceGetPcieThroughput") == []
+    assert (18,) not in {call.arguments for call in node.calls("nvmlDeviceGetFieldValues")}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import nvml, project
+from support import nvml, proc_tree, project
 from support.nvml import MIB
 
 COMPUTE = "nvmlDeviceGetComputeRunningProcesses"
@@ -61,6 +61,15 @@ def test_a_process_on_two_lists_is_one_and_unknown_memory_is_null(tmp_path):
         (4000001, 100 * MIB, 0.85, False),
         (4000002, None, None, True),
     ]
+
+
+def test_in_a_container_a_pid_is_the_hosts_and_not_its_namesakes(tmp_path):
+    node = nvml.Node(tmp_path, [nvml.h100() | {f"{COMPUTE}_v3": nvml.processes((7, MIB))}])
+    proc_tree.add_reader(node.root, namespace=proc_tree.CONTAINER_NAMESPACE)
+    proc_tree.add_process(node.root, 7, "namesake")
+    [row] = project.gpugauge_json("ps", env=node.env)["processes"]
+
+    assert (row["pid"], row["outside_namespace"], row["name"]) == (7, True, None)
 
 
 def test_a_process_under_mig_is_on_its_instance(tmp_path):

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <regex.h>
 #include <string.h>
 
@@ -168,20 +169,43 @@ static void overwrite(char *text, size_t length, const char *stand_in)
     }
 }
 
-/* A NUL follows the text. Where several secrets start, the longest is replaced. */
-static void replace_all(const struct pseudonyms *table, char *text, size_t size)
+/* The secrets, chained by their first byte. A link is one more than an index, and 0 ends it. */
+struct index {
+    const struct pseudonyms *table;
+    size_t first[UCHAR_MAX + 1];
+    size_t *next;
+};
+
+static struct index index_of(const struct pseudonyms *table)
 {
+    struct index index = { table,
+                           .next = must(calloc(table->originals.count + 1, sizeof(size_t))) };
+
+    for (size_t i = table->originals.count; i > 0; i--) {
+        size_t *first = &index.first[(unsigned char)table->originals.items[i - 1][0]];
+
+        index.next[i] = *first;
+        *first = i;
+    }
+    return index;
+}
+
+/* A NUL follows the text. Where several secrets start, the longest is replaced. */
+static void replace_all(const struct index *index, char *text, size_t size)
+{
+    const struct pseudonyms *table = index->table;
+
     for (size_t at = 0; at < size;) {
         bool starts_word = at == 0 || !isalnum((unsigned char)text[at - 1]);
         const char *stand_in = NULL;
         size_t longest = 0;
 
-        for (size_t i = 0; i < table->originals.count; i++) {
-            size_t length = match_core(text + at, starts_word, table->originals.items[i]);
+        for (size_t i = index->first[tolower((unsigned char)text[at])]; i; i = index->next[i]) {
+            size_t length = match_core(text + at, starts_word, table->originals.items[i - 1]);
 
             if (length > longest) {
                 longest = length;
-                stand_in = table->stand_ins.items[i];
+                stand_in = table->stand_ins.items[i - 1];
             }
         }
         if (stand_in)
@@ -199,12 +223,16 @@ void disguise(struct bundle *bundle, const struct string_set *secrets)
         add_core(&cores, secrets->items[i], strlen(secrets->items[i]));
     add_evident_secrets(&cores, bundle);
     assign_all(&table, &cores);
+
+    struct index index = index_of(&table);
+
     for (size_t i = 0; i < bundle->count; i++) {
         struct member *member = &bundle->members[i];
 
-        replace_all(&table, member->path, strlen(member->path));
-        replace_all(&table, member->content, member->size);
+        replace_all(&index, member->path, strlen(member->path));
+        replace_all(&index, member->content, member->size);
     }
+    free(index.next);
     pseudonyms_clear(&table);
     string_set_clear(&cores);
 }

@@ -86,7 +86,9 @@ static struct haul *haul_start(struct gpugauge_context *context, const struct lo
 
 static void haul_finish(struct haul *haul, struct capture *capture, int64_t deadline)
 {
-    if (!task_wait(haul->task, deadline))
+    bool is_done = task_wait(haul->task, deadline);
+
+    if (!is_done)
         capture_note(capture, "the %s driver does not answer, so its part is incomplete",
                      haul->driver->ops->name);
     pthread_mutex_lock(&haul->lock);
@@ -98,7 +100,12 @@ static void haul_finish(struct haul *haul, struct capture *capture, int64_t dead
         bundle_add_text(&capture->bundle, haul->answers.members[i].path, "%s",
                         haul->answers.members[i].content);
     pthread_mutex_unlock(&haul->lock);
-    task_abandon(haul->task, haul_free);
+    if (is_done) {
+        task_finish(haul->task); /* For any shortage that it met. */
+        haul_free(haul);
+    } else {
+        task_abandon(haul->task, haul_free);
+    }
 }
 
 void capture_drivers(struct capture *capture)

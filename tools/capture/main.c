@@ -65,6 +65,7 @@ static void add_notes(struct capture *capture)
 
 static int save(struct capture *capture, struct session *session)
 {
+    unsigned mark = shortage_mark();
     bool has_devices = gpugauge_context_get_device(session->context, 0);
 
     if (has_devices && (add_status(capture, session) || start_profiling(session)))
@@ -78,6 +79,10 @@ static int save(struct capture *capture, struct session *session)
     capture_drivers(capture);
     capture_processes(capture);
     capture_kernel_log(capture);
+    if (shortage_since(mark)) {
+        error_set_errno(shortage_since(mark), "cannot capture the whole machine");
+        return command_fail();
+    }
     add_notes(capture);
     disguise(&capture->bundle, &capture->secrets);
     if (tar_write(&capture->bundle, target, overwrite))
