@@ -132,7 +132,7 @@ static int run(void)
     if (status)
         return session_close(&session, status);
 
-    selection_parse_metrics(&asked, metrics);
+    must_succeed(selection_parse_metrics(&asked, metrics));
     FOR_EACH_METRIC (id, &asked.implied)
         metric_set_add(&asked.named, id);
     session_print_notice(&session);

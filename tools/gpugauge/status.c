@@ -3,6 +3,7 @@
 #include "cli/session.h"
 #include "gpugauge/commands.h"
 #include "model/attributes.h"
+#include "output/memory.h"
 #include "output/overview.h"
 #include "output/privilege.h"
 #include "output/snapshot_csv.h"
@@ -62,7 +63,7 @@ static void print_chosen(const struct gpugauge_snapshot *snapshot)
     struct table *table = table_new(stdout, columns, ARRAY_LEN(columns));
     struct selection asked = { 0 };
 
-    selection_parse_metrics(&asked, shared.metrics);
+    must_succeed(selection_parse_metrics(&asked, shared.metrics));
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct gpugauge_reading *reading = &snapshot->readings[i];
 

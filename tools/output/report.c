@@ -58,7 +58,7 @@ struct metric_set report_get_asked_metrics(const struct report *report,
 
     if (!report->metrics)
         return (struct metric_set){ 0 };
-    selection_parse_metrics(&asked, report->metrics);
+    must_succeed(selection_parse_metrics(&asked, report->metrics));
     return selection_get_metrics(&asked, device);
 }
 

@@ -1,5 +1,6 @@
 #include "output/table.h"
 
+#include <errno.h>
 #include <libsmartcols.h>
 #include <stdarg.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "os/machine.h"
+#include "os/util.h"
 #include "output/clean.h"
 #include "output/memory.h"
 #include "output/wrap.h"
@@ -18,9 +20,11 @@ enum { PLAIN_WIDTH = 80, NARROWEST_WRAP = 12 };
 struct table {
     FILE *stream;
     struct libscols_table *scols;
-    struct libscols_line *row;
+    struct libscols_line **rows; /* libsmartcols finds one by walking a list. */
+    size_t row_count;
+    size_t row_capacity;
     size_t column_count;
-    size_t filled; /* Cells of `row`. */
+    size_t filled; /* Cells of the last row. */
 };
 
 static bool wants_color(FILE *stream)
@@ -81,25 +85,27 @@ void table_put(struct table *table, const char *format, ...)
     va_start(arguments, format);
     must_succeed(vasprintf(&text, format, arguments) < 0);
     va_end(arguments);
-    if (!table->row || table->filled == table->column_count) {
-        table->row = must(scols_table_new_line(table->scols, NULL));
+    if (table->row_count == 0 || table->filled == table->column_count) {
+        must_succeed(ARRAY_RESERVE(table->rows, table->row_capacity, table->row_count + 1));
+        table->rows[table->row_count++] = must(scols_table_new_line(table->scols, NULL));
         table->filled = 0;
     }
-    scols_line_refer_data(table->row, table->filled++, clean_text(text, CLEAN_CONTROLS));
+    scols_line_refer_data(table->rows[table->row_count - 1], table->filled++,
+                          clean_text(text, CLEAN_CONTROLS));
     free(text);
 }
 
 void table_color(struct table *table, enum color color)
 {
     if (color != COLOR_NONE)
-        scols_cell_set_color(scols_line_get_cell(table->row, table->filled - 1),
-                             color_codes[color]);
+        scols_cell_set_color(
+            scols_line_get_cell(table->rows[table->row_count - 1], table->filled - 1),
+            color_codes[color]);
 }
 
 static const char *text_at(const struct table *table, size_t row, size_t column)
 {
-    const char *text =
-        scols_cell_get_data(scols_line_get_cell(scols_table_get_line(table->scols, row), column));
+    const char *text = scols_cell_get_data(scols_line_get_cell(table->rows[row], column));
 
     return text ? text : "";
 }
@@ -109,7 +115,7 @@ static size_t column_width(const struct table *table, size_t column)
     struct libscols_column *scols = scols_table_get_column(table->scols, column);
     size_t width = strlen(scols_cell_get_data(scols_column_get_header(scols)));
 
-    for (size_t row = 0; row < scols_table_get_nlines(table->scols); row++)
+    for (size_t row = 0; row < table->row_count; row++)
         width = MAX(width, mbstowcs(NULL, text_at(table, row, column), 0));
     return width;
 }
@@ -128,16 +134,17 @@ static void wrap_last_column(struct table *table)
         return;
     scols_column_set_wrapfunc(column, scols_wrapnl_chunksize, scols_wrapnl_nextchunk, NULL);
     must_succeed(scols_column_set_safechars(column, "\n"));
-    for (size_t row = 0; row < scols_table_get_nlines(table->scols); row++)
-        scols_line_refer_data(scols_table_get_line(table->scols, row), last,
+    for (size_t row = 0; row < table->row_count; row++)
+        scols_line_refer_data(table->rows[row], last,
                               wrap_words(text_at(table, row, last), width - taken));
 }
 
 void table_print(struct table *table)
 {
     wrap_last_column(table);
-    if (table->row)
-        scols_print_table(table->scols);
+    if (table->row_count > 0)
+        must_succeed(scols_print_table(table->scols) == -ENOMEM);
     scols_unref_table(table->scols);
+    free(table->rows);
     free(table);
 }
