@@ -35,7 +35,7 @@ struct label report_name_device(const struct report *report, const struct gpugau
         spans_hosts(report, region) ? report_find_host(report, region, device) : NULL;
     struct label label;
 
-    text_format(label.text, sizeof(label.text), "%.12s%s%s", host ? host : "", host ? ":" : "",
+    text_format(label.text, sizeof(label.text), "%s%s%s", host ? host : "", host ? ":" : "",
                 device->id);
     return label;
 }
