@@ -159,6 +159,16 @@ def test_other_vendors_take_the_numbers_that_nvidias_leave(serve, tmp_path, coun
     assert page.value(POWER, device="nvidia1", pci_bus_id="00000000:05:00.0") == 618
 
 
+def test_a_lost_nvidia_gpu_keeps_its_number_from_other_vendors(serve, tmp_path, counters):
+    amd_tree.AmdMachine(os.environ["GPUGAUGE_ROOT"]).add_gpu()
+    node = nvml.Node(tmp_path, [nvml.h100()])
+    node.say("gpu0 * ! error 15")
+
+    page = serve(*counters(POWER), env=node.env).scrape(lambda page: page.select(POWER))
+
+    assert page.by("gpu", POWER) == {"1": 618}
+
+
 @pytest.mark.parametrize(
     ("choice", "memory", "power"),
     [

@@ -49,20 +49,39 @@ static unsigned number_from(const struct member *member, enum fact fact, unsigne
     return text_to_u64(member->facts[fact], 10, &number) ? (unsigned)number : otherwise;
 }
 
-/* NVIDIA's GPUs keep NVML's index, and the others take the numbers that are left. */
-static void number_members(struct survey *survey)
+static bool is_nvidias(const struct member *member)
+{
+    return strcmp(member->device->vendor, "nvidia") == 0;
+}
+
+static void give_free_numbers(struct survey *survey, bool to_nvidias)
 {
     unsigned next = 0;
 
+    FOR_EACH_MEMBER (member, survey) {
+        if (member->device->kind != GPUGAUGE_DEVICE_GPU || member->gpu_number != UNNUMBERED ||
+            is_nvidias(member) != to_nvidias)
+            continue;
+        while (survey_find_number(survey, next, NO_INSTANCE))
+            next++;
+        member->gpu_number = next;
+    }
+}
+
+/* NVIDIA's GPUs keep NVML's index, even if too sick to say it. The others take what is left. */
+static void number_members(struct survey *survey)
+{
     FOR_EACH_MEMBER (member, survey)
         member->gpu_number = UNNUMBERED;
     FOR_EACH_MEMBER (member, survey) {
         unsigned index = number_from(member, FACT_INDEX, UNNUMBERED);
 
-        if (strcmp(member->device->vendor, "nvidia") == 0 && !member->device->parent &&
+        if (is_nvidias(member) && !member->device->parent &&
             !survey_find_number(survey, index, NO_INSTANCE))
             member->gpu_number = index;
     }
+    give_free_numbers(survey, true);
+    give_free_numbers(survey, false);
     FOR_EACH_MEMBER (member, survey) {
         const struct gpugauge_device *device = member->device;
         const struct member *parent = survey_find(survey, device->parent);
@@ -71,10 +90,6 @@ static void number_members(struct survey *survey)
             member->gpu_number = parent->gpu_number;
             member->instance_number =
                 number_from(member, FACT_MIG_INSTANCE, device->partition_index);
-        } else if (device->kind == GPUGAUGE_DEVICE_GPU && member->gpu_number == UNNUMBERED) {
-            while (survey_find_number(survey, next, NO_INSTANCE))
-                next++;
-            member->gpu_number = next;
         }
     }
 }
