@@ -7,7 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
-from harness import Report, median_seconds
+from harness import Report, cpu_seconds, median_seconds
 from support.amd_tree import AmdMachine, link
 from support.exporter import DEBS, Exporter, Process
 
@@ -90,20 +90,15 @@ def start_peer(scratch: Path, root: Path) -> tuple[Process, int]:
     return peer, int(peer.wait_for_log(r'"Listening on" address=127\.0\.0\.1:(\d+)')[1])
 
 
-def cpu_seconds(server: Process) -> float:
-    """Of all its threads, also those that have ended: the clock of clock_getcpuclockid()."""
-    return time.clock_gettime(~server.process.pid << 3 | 2)
-
-
 def scrape_each_second(server: Process, client: Client) -> tuple[float, float]:
     """The CPU for a second that has one collection and one scrape, and that scrape's time."""
     times = []
-    before = cpu_seconds(server)
+    before = cpu_seconds(server.process.pid)
     start = time.monotonic()
     for second in range(1, ROUNDS + 1):
         times.append(median_seconds(client.scrape, 1))
         time.sleep(max(start + second - time.monotonic(), 0))
-    return (cpu_seconds(server) - before) / ROUNDS, statistics.median(times)
+    return (cpu_seconds(server.process.pid) - before) / ROUNDS, statistics.median(times)
 
 
 def measure(server: Process, port: int) -> dict[str, float]:

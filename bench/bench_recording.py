@@ -1,4 +1,4 @@
-"""What a recording costs to write, and a day of it to read."""
+"""What a recording costs to write, and from a sample to ten days of it to read."""
 
 import contextlib
 import sqlite3
@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import BUILD, GPUGAUGE, Command, ProcessCost, Report, process_cost
 from support import amd_metrics
 from support.amd_tree import MI300X, AmdMachine
-from support.recording import long_recording
+from support.recording import long_recording, record
 
 GPUS = 8
 HERTZ = 200
@@ -82,20 +82,24 @@ def measure_writing(report: Report) -> None:
     report.at_most("... dropped", count(path, "SELECT total(readings) FROM drops"), "readings", 0)
 
 
-def cost_of_report(path: Path, seconds: int) -> ProcessCost:
+def cost_of_report(path: Path, seconds: int, repeats: int) -> ProcessCost:
     long_recording(path, GPUS, seconds)
-    return process_cost([GPUGAUGE, "report", path, "--json"], 3)
+    return process_cost([GPUGAUGE, "report", path, "--json"], repeats)
 
 
 def measure_reading(report: Report) -> None:
     path = report.scratch / "day.db"
-    quarter = cost_of_report(path, DAY // 4)
-    day = cost_of_report(path, DAY)
+    record(path, "--count=1", scenario=f"gpus={GPUS}")
+    report.note("`report`, one sample", process_cost([GPUGAUGE, "report", path], 9).seconds, "s")
 
+    day = cost_of_report(path, DAY, 3)
     report.at_most("`report`, 8 GPUs x 15 series for 24 h at 10 Hz", day.seconds, "s", 5)
     report.at_most("... peak memory", day.peak_bytes, "B", 20 * 2**20)
-    report.at_most("... beside 6 h", day.cpu_seconds / quarter.cpu_seconds, "times", 4.4)
     report.note("... size of the recording", path.stat().st_size, "B")
+
+    days = cost_of_report(path, 10 * DAY, 1)
+    report.at_most("The same for ten days", days.cpu_seconds / day.cpu_seconds, "times", 11)
+    report.at_most("... peak memory", days.peak_bytes, "B", 20 * 2**20)
     path.unlink()
 
 

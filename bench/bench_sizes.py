@@ -1,22 +1,41 @@
 """Every interface on the smallest and the largest nodes: CPU time; reads, or NVML calls."""
 
 import os
+import pty
+import select
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, GPUGAUGE, Command, Report, process_cost, show
+from harness import (
+    BUILD,
+    GPUGAUGE,
+    Command,
+    Report,
+    cpu_seconds,
+    environment,
+    process_cost,
+    program_json,
+    show,
+)
 from support import amd_tree, nvml, proc_tree, rdma_tree
 
 GPUS, NICS, MIG_SLOTS = 8, 16, 7
+SECONDS = 2
 PYTHON_READS = """
-import sys, gpugauge
-query = gpugauge.Query()
-for _ in range(int(sys.argv[1])):
-    query.read().to_dict()
+import sys, timeit, gpugauge
+query, reads = gpugauge.Query(), int(sys.argv[1])
+read = lambda: query.read().to_dict()
+read()
+print('{"seconds": %g}' % (timeit.timeit(read, number=reads) / reads))
 """
+
+Cost = tuple[float, float]  # Seconds, and calls.
+Measure = Callable[..., Cost]
 
 
 @dataclass
@@ -74,56 +93,76 @@ def make_nodes(folder: Path) -> list[Node]:
     ]
 
 
-def cost(node: Node, command: Command, repeats: int) -> tuple[float, float]:
-    """CPU seconds, and NVML's calls or else reads. Logging takes time, so it is done apart."""
-    timed = process_cost(command, repeats, node.env(logged=False))
-    if not node.library:
-        return timed.cpu_seconds, timed.reads
-    node.library.log.write_text("")
-    process_cost(command, 1, node.env(logged=True))
-    return timed.cpu_seconds, node.library.log.read_text().count("\n")
+def count_nvml_calls(node: Node) -> int:
+    return node.library.log.read_bytes().count(b"\n") if node.library else 0
 
 
-def cell(cpu_seconds: float, calls: float) -> str:
-    return f"{show(cpu_seconds, 's')}; {calls:,.0f}"
+def once(node: Node, command: Command, *, logged: bool) -> Cost:
+    before = count_nvml_calls(node)
+    cost = process_cost(command, 1 if logged else 9, node.env(logged=logged))
+    return cost.cpu_seconds, count_nvml_calls(node) - before if logged else cost.reads
 
 
-def once(command: Command) -> Callable[[Node], str]:
-    return lambda node: cell(*cost(node, command, 9))
+def each_read(node: Node, command: Command, *, logged: bool) -> Cost:
+    """Of a program that is told how often to read, and prints the time of one."""
+    env = node.env(logged=logged)
+    counts = []
+    for reads in ("1", "11"):
+        before = count_nvml_calls(node)
+        cost = process_cost([*command, reads], 1, env)
+        counts.append(count_nvml_calls(node) - before if logged else cost.reads)
+    return program_json([*command, "300"], env)["seconds"], (counts[1] - counts[0]) / 10
 
 
-def each(command: Callable[[str], Command], count: int) -> Callable[[Node], str]:
-    """What one more read or second adds: starting up is in both runs, and cancels out."""
+def each_second(node: Node, command: Command, *, logged: bool) -> Cost:
+    """Of a program that goes on, once it has started. It has a terminal, which `top` needs."""
 
-    def measure(node: Node) -> str:
-        short, long = (cost(node, command(str(n)), 1) for n in (1, 1 + count))
-        return cell((long[0] - short[0]) / count, (long[1] - short[1]) / count)
+    def look() -> Cost:
+        reads = Path(f"/proc/{process.pid}/io").read_text().split("syscr:")[1].split()[0]
+        return cpu_seconds(process.pid), count_nvml_calls(node) if logged else int(reads)
 
-    return measure
+    def discard_output(seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while select.select([screen], [], [], max(end - time.monotonic(), 0))[0]:
+            os.read(screen, 1 << 16)
+
+    screen, terminal = pty.openpty()
+    output = terminal if "top" in command else subprocess.DEVNULL
+    env = environment(node.env(logged=logged) | {"TERM": "xterm", "LINES": 24, "COLUMNS": 80})
+    process = subprocess.Popen(command, env=env, stdin=terminal, stdout=output, stderr=terminal)
+    discard_output(0.5)
+    before = look()
+    discard_output(SECONDS)
+    after = look()
+    process.terminate()
+    process.wait()
+    os.close(screen)
+    os.close(terminal)
+    return (after[0] - before[0]) / SECONDS, (after[1] - before[1]) / SECONDS
 
 
-def works(scratch: Path) -> Iterator[tuple[str, Callable[[Node], str]]]:
-    def for_seconds(*arguments: str | Path) -> Callable[[str], Command]:
-        return lambda seconds: [GPUGAUGE, *arguments, seconds]
+def works(scratch: Path) -> Iterator[tuple[str, Measure, Command]]:
+    yield "A read in C", each_read, [BUILD / "bench/query", "all", "quick"]
+    yield "A read in Python, as dicts", each_read, [sys.executable, "-c", PYTHON_READS]
+    for words in ("status", "status --json", "status --all", "metrics", "ps", "links", "health"):
+        yield f"`{words}`", once, [GPUGAUGE, *words.split()]
+    yield "`clocks`", once, [GPUGAUGE, "clocks"]
+    yield "`capture`", once, [GPUGAUGE, "capture", "--force", scratch / "node.tar"]
+    for words in ("watch -i100ms", "watch -i100ms --json", "top", "run sleep 9"):
+        yield f"A second of `{words}`", each_second, [GPUGAUGE, *words.split()]
+    yield "A second of `serve`", each_second, [GPUGAUGE, "serve", "--listen=127.0.0.1:0"]
 
-    def serve(seconds: str) -> Command:
-        stop_after = ["timeout", "--preserve-status", seconds]
-        return [*stop_after, GPUGAUGE, "serve", "--listen=127.0.0.1:0", "--interval=1s"]
 
-    yield "C: a read", each(lambda n: [BUILD / "bench/query", "all", "quick", n], 1000)
-    yield "Python: a read", each(lambda n: [sys.executable, "-c", PYTHON_READS, n], 1000)
-    for words in "status", "status --json", "status --all", "metrics", "ps", "links", "clocks":
-        yield f"`{words}`", once([GPUGAUGE, *words.split()])
-    yield "`health`", once([GPUGAUGE, "health"])
-    yield "`capture`", once([GPUGAUGE, "capture", "--force", scratch / "node.tar"])
-    for words in "watch -i100ms", "watch -i100ms --json", "watch -i100ms --format=csv":
-        yield f"`{words}`: a second", each(for_seconds(*words.split(), "-t"), 2)
-    yield "`run`: a second", each(for_seconds("run", "-o", scratch / "report", "sleep"), 2)
-    yield "`serve`: a second", each(serve, 2)
+def cell(node: Node, measure: Measure, command: Command) -> str:
+    """Logging NVML's calls takes time, so they are counted in a run of their own."""
+    seconds, calls = measure(node, command, logged=False)
+    if node.library:
+        _, calls = measure(node, command, logged=True)
+    return f"{show(seconds, 's')}; {calls:,.0f}"
 
 
 def run(report: Report) -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:  # In memory, as sysfs is.
         nodes = make_nodes(Path(folder))
-        for work, measure in works(report.scratch):
-            report.row({"Work": work} | {node.name: measure(node) for node in nodes})
+        for work, measure, command in works(report.scratch):
+            report.row({"Work": work} | {node.name: cell(node, measure, command) for node in nodes})

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench_recording import DAY, GPUS
-from harness import GPUGAUGE, Report, process_cost
+from harness import GPUGAUGE, Report, cpu_seconds, process_cost
 from support.amd_tree import GIB, AmdMachine
 from support.proc_tree import add_process
 from support.recording import long_recording
@@ -27,11 +27,6 @@ def measure_page(report: Report) -> None:
     report.note("... time, with the report", cost.seconds, "s")
     report.note("... beside the report alone", cost.cpu_seconds / plain.cpu_seconds, "times")
     report.note("... peak memory", cost.peak_bytes, "B")
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of all its threads, those that have ended too. The id is what clock_getcpuclockid() gives."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def percent_of_core(

@@ -94,6 +94,11 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(times)
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, those that have ended too. The id is what clock_getcpuclockid() gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 @dataclass
 class ProcessCost:
     seconds: float
