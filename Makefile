@@ -29,7 +29,7 @@ test: test-build
 
 lint: test-build
 	@scripts/setup lint
-	PATH="$(abspath $(VENV)):$$PATH" scripts/lint $(BUILD)
+	PATH="$(abspath $(VENV)):$(abspath .deps/biome/bin):$$PATH" scripts/lint $(BUILD)
 
 format:
 	@scripts/setup lint
@@ -55,7 +55,8 @@ bundle: test-build
 wheel: test-build
 	PYTHON=$(VENV)/python scripts/wheel $(BUILD) dist
 
-deb: test-build
+deb: build
+	@scripts/setup deb
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/deb
 	install -D -m 644 -t dist $(BUILD)/deb/*.deb
 
