@@ -216,6 +216,7 @@ static struct metering describe(const struct sensors *sensors, enum gpugauge_ene
         .seen_share = 1,
     };
 
+    metering.unwatched_ns = metering.unseen_ns;
     if (integral->inside > 1) {
         int64_t span_ns = integral->last.over.end_ns - integral->first.over.end_ns;
 
@@ -249,8 +250,12 @@ static struct metering choose(const struct sensors *sensors, struct period regio
     if (!has_count || sensors->fault || !counter_spans(sensors, region) ||
         (counted.missing_ns > 0 && power.missing_ns == 0))
         return metering;
-    if (!disagree(&power, &counted))
-        return describe(sensors, GPUGAUGE_ENERGY_COUNTER, &counted);
+    if (!disagree(&power, &counted)) {
+        struct metering better = describe(sensors, GPUGAUGE_ENERGY_COUNTER, &counted);
+
+        better.unwatched_ns = MAX(better.unseen_ns, metering.unseen_ns);
+        return better;
+    }
 
     /* Counters are wrong more often than power is, but either may be. */
     struct gpugauge_energy other = allow_for_gain(&counted);

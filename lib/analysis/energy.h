@@ -37,12 +37,13 @@ struct sensors {
 struct metering {
     bool known;
     struct gpugauge_energy energy;
-    uint64_t samples;    /* Wholly inside the region. */
-    int64_t window_ns;   /* Of one of them. */
-    int64_t spacing_ns;  /* Between them. */
-    int64_t unseen_ns;   /* Long stretches without any. */
-    double seen_share;   /* How much of the time the sensor looks at; 1 if that is unknown. */
-    double other_joules; /* The counter's figure if it disagrees with power, else 0. */
+    uint64_t samples;     /* Wholly inside the region. */
+    int64_t window_ns;    /* Of one of them. */
+    int64_t spacing_ns;   /* Between them. */
+    int64_t unseen_ns;    /* Long stretches without any. */
+    int64_t unwatched_ns; /* Those, or longer ones without power, which only a counter spans. */
+    double seen_share;    /* How much of the time the sensor looks at; 1 if that is unknown. */
+    double other_joules;  /* The counter's figure if it disagrees with power, else 0. */
 };
 
 /* How long after a moment a sensor may still be describing it. */

@@ -69,11 +69,12 @@ static void judge_sample_count(const struct evidence *evidence)
         evidence_report(evidence, few, "%s fresh sample", samples ? "only one" : "not one");
 }
 
+/* A counter gives the energy of a silence, but not what the clocks did meanwhile. */
 static void judge_holes(const struct evidence *evidence)
 {
     static const struct reason_kind asleep = { "device_asleep", NOTE,
                                                "if the work did not use it, leave it out with -d" };
-    double unseen = to_seconds(evidence->metering->unseen_ns);
+    double unseen = to_seconds(evidence->metering->unwatched_ns);
     double share = unseen / evidence->draft->result.seconds;
     struct reason_kind lost = { "lost_samples",
                                 share > TOLERABLE_UNSEEN_SHARE ? INCONCLUSIVE : NOTE,

@@ -369,6 +369,25 @@ static void a_silence_is_bridged_widely_and_a_long_failure_is_left_out(void **st
     rig_close(&rig);
 }
 
+static void a_silence_that_the_counter_spans_costs_the_verdict_but_not_the_energy(void **state)
+{
+    struct rig rig;
+
+    (void)state;
+    rig_open(&rig, BEGIN, END);
+    for (EACH_POLL_AROUND(now)) {
+        if (now < BEGIN + SECOND || now > END - SECOND) {
+            rig_feed(&rig, METRIC_POWER, now, 300);
+            rig_feed(&rig, METRIC_ENERGY, now, 300 * (double)now / SECOND);
+        }
+    }
+    rig_finish(&rig);
+    check_energy(&rig, 1500, GPUGAUGE_ENERGY_COUNTER);
+    assert_true(rig_get_energy(&rig)->low_joules > 1300);
+    check_reason(&rig, "lost_samples", GPUGAUGE_EFFECT_INCONCLUSIVE, "3.0 s");
+    rig_close(&rig);
+}
+
 static void repeats_narrow_the_noise_but_not_the_gain_error(void **state)
 {
     struct repeats *repeats;
@@ -489,6 +508,7 @@ int main(void)
         cmocka_unit_test(a_counter_that_stops_shortly_before_the_end_is_named),
         cmocka_unit_test(a_sensor_that_is_slower_than_declared_is_found_out),
         cmocka_unit_test(a_silence_is_bridged_widely_and_a_long_failure_is_left_out),
+        cmocka_unit_test(a_silence_that_the_counter_spans_costs_the_verdict_but_not_the_energy),
         cmocka_unit_test(repeats_narrow_the_noise_but_not_the_gain_error),
         cmocka_unit_test(a_summary_never_mixes_whole_repeats_with_single_iterations),
         cmocka_unit_test(nvidia_boards_have_their_sensors_timings),
