@@ -87,6 +87,9 @@ OTHERWISE = {
     "strixpoint": {"power.average": 9.839, "power.current": 9.839, "clock.sclk": 849},
 }
 
+# Where the kernel prints a constant in place of a sensor.
+PLACEHOLDERS = {("strixpoint", "voltage.gfx"), ("strixpoint", "voltage.northbridge")}
+
 TREES = """hd7870 r7-240 rx580 vega56 rx5500xt rx6600xt rx6900xt rx7600s rx7700s rx7900xtx rx9070
     vangogh phoenix strixpoint kfd-vega10"""
 
@@ -100,6 +103,8 @@ def check_capture(captures, name, probe):
     for key, text in rows.items():
         if key in ATTRIBUTES:
             assert attributes[ATTRIBUTES[key]] == text
+        elif (name, key) in PLACEHOLDERS:
+            assert values[METRICS[key][0]] == "unsupported"
         elif not key.startswith(NOT_READINGS):
             metric, instance, unit = METRICS[key]
             ours = (values[metric][instance] if instance else values[metric]) / unit

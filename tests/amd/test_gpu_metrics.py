@@ -101,11 +101,11 @@ def test_an_instinct_table_gives_every_field(machine, probe, revision):
 
 @pytest.mark.parametrize("revision", ["2.0", "2.1", "2.2", "2.3", "2.4", "3.0"])
 def test_an_apu_table_gives_every_field(machine, probe, revision):
-    machine.add_gpu(table_only(PHOENIX, revision)).set_metrics(
-        average_cpu_voltage=1100, average_soc_voltage=900, average_gfx_voltage=700
-    )
     newest = revision == "3.0"
-    domains = {"soc0": 402, "fabric": 404, "vclk0": 805, "cpu0": 1400, "cpu1": 0}
+    gpu = machine.add_gpu(table_only(PHOENIX, revision, device_id=0x150E if newest else 0x15BF))
+    gpu.set_metrics(average_cpu_voltage=1100, average_soc_voltage=900, average_gfx_voltage=700)
+    domains = {"soc0": 402, "vclk0": 805, "cpu0": 1400, "cpu1": 0}
+    domains |= {"fabric": 404} if newest else {}
     probe.expect(
         power_watts=13.401,
         power_rail_watts={"gfx": 5.85, "cpu": 2.499} | ({} if newest else {"soc": 0.743}),

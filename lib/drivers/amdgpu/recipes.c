@@ -24,8 +24,9 @@
 /* On APUs hwmon has the fraction of a watt wrong, so the table's mean comes before its instant. */
 #define APU_POWER                                                                   \
     TABLE(field, APU_SOCKET_POWER, AS_IS, .only = CHIP_SOCKET_POWER_IN_WATTS),      \
-    TABLE(field, APU_SOCKET_POWER, MILLI, .unless = CHIP_SOCKET_POWER_IN_WATTS)
-#define AVERAGE_POWER TABLE(field, AVERAGE_POWER, AS_IS), FILED(file, AVERAGE_POWER, MICRO)
+    TABLE(field, APU_SOCKET_POWER, MILLI, .unless = CHIP_SOCKET_POWER_IN_WATTS | CHIP_POWER_OVERFLOWS)
+#define HWMON_POWER(name) FILED(file, name, MICRO, .unless = CHIP_RAPHAEL)
+#define AVERAGE_POWER TABLE(field, AVERAGE_POWER, AS_IS), HWMON_POWER(AVERAGE_POWER)
 
 #define EDGE \
     TABLE(field, EDGE_TEMPERATURE, AS_IS), TABLE(field, APU_GFX_TEMPERATURE, CENTI), \
@@ -39,8 +40,14 @@
     NAMED("hotspot", SETTING(file, HOTSPOT_##limit, MILLI)),                                        \
     NAMED("memory", SETTING(file, MEMORY_##limit, MILLI)))
 
-#define CLOCK(name)                                                                                 \
-    TABLE(field, name, MEGA), TABLE(field, AVERAGE_##name, MEGA), FILED(current_level, name##_LEVELS, AS_IS)
+#define CLOCK(name, unlisted_on)                                                                    \
+    TABLE(field, name, MEGA), TABLE(field, AVERAGE_##name, MEGA),                                   \
+    FILED(current_level, name##_LEVELS, AS_IS, .unless = (unlisted_on))
+
+/* The tables of other APUs repeat the memory's clock in these fields. */
+#define FABRIC_CLOCK                                                                                \
+    TABLE(field, FCLK, MEGA, .only = CHIP_RENOIR), TABLE(field, AVERAGE_FCLK, MEGA, .only = CHIP_STRIX), \
+    FILED(current_level, FCLK_LEVELS, AS_IS)
 
 #define BITS(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
 #define THROTTLE_BITS(bits) TABLE(throttle_bits, COMMON_THROTTLE_MASK, AS_IS, .argument = (bits))
@@ -53,12 +60,12 @@
 
 const struct quantity *const amd_quantities[METRIC_COUNT] = {
     [METRIC_POWER] = SINGLE(
-        TABLE(field, CURRENT_POWER, AS_IS), APU_POWER, FILED(file, POWER, MICRO), AVERAGE_POWER),
+        TABLE(field, CURRENT_POWER, AS_IS), APU_POWER, HWMON_POWER(POWER), AVERAGE_POWER),
     [METRIC_POWER_AVERAGE] = SINGLE(APU_POWER, AVERAGE_POWER),
     [METRIC_POWER_RAIL] = INSTANCES(
         NAMED("apu", TABLE(field, APU_PACKAGE_POWER, MILLI)),
-        NAMED("gfx", TABLE(field, APU_GFX_POWER, MILLI)),
-        NAMED("soc", TABLE(field, APU_SOC_POWER, MILLI)),
+        NAMED("gfx", TABLE(field, APU_GFX_POWER, MILLI, .unless = CHIP_POWER_OVERFLOWS)),
+        NAMED("soc", TABLE(field, APU_SOC_POWER, MILLI, .unless = CHIP_POWER_OVERFLOWS)),
         NAMED("cpu", TABLE(field, APU_CPU_POWER, MILLI)),
         NAMED("ipu", TABLE(field, APU_IPU_POWER, MILLI))),
     [METRIC_POWER_LIMIT] = SINGLE(SETTING(file, POWER_CAP, MICRO)),
@@ -67,8 +74,8 @@ const struct quantity *const amd_quantities[METRIC_COUNT] = {
     [METRIC_POWER_LIMIT_MAX] = SINGLE(SETTING(file, POWER_CAP_MAX, MICRO)),
     [METRIC_ENERGY] = SINGLE(TABLE(energy, ENERGY, .times = 0x1p-16, .over = 1)),
     [METRIC_VOLTAGE] = INSTANCES(
-        NAMED("gfx", TABLE(field, GFX_VOLTAGE, MILLI), FILED(file, GFX_VOLTAGE, MILLI)),
-        NAMED("soc", TABLE(field, SOC_VOLTAGE, MILLI), FILED(file, SOC_VOLTAGE, MILLI)),
+        NAMED("gfx", TABLE(field, GFX_VOLTAGE, MILLI), FILED(file, GFX_VOLTAGE, MILLI, .unless = CHIP_STRIX)),
+        NAMED("soc", TABLE(field, SOC_VOLTAGE, MILLI), FILED(file, SOC_VOLTAGE, MILLI, .unless = CHIP_STRIX)),
         NAMED("memory", TABLE(field, MEMORY_VOLTAGE, MILLI)),
         NAMED("cpu", TABLE(field, CPU_VOLTAGE, MILLI))),
 
@@ -112,10 +119,10 @@ const struct quantity *const amd_quantities[METRIC_COUNT] = {
         FILED(file, MEMORY_CLOCK, AS_IS),
         FILED(current_level, MCLK_LEVELS, AS_IS)),
     [METRIC_CLOCK_DOMAIN] = INSTANCES(
-        EACH("soc", CLOCK(SOCCLK)),
-        NAMED("fabric", CLOCK(FCLK)),
-        EACH("vclk", CLOCK(VCLK)),
-        EACH("dclk", CLOCK(DCLK)),
+        EACH("soc", CLOCK(SOCCLK, 0)),
+        NAMED("fabric", FABRIC_CLOCK),
+        EACH("vclk", CLOCK(VCLK, 0)),
+        EACH("dclk", CLOCK(DCLK, CHIP_STRIX)),
         NAMED("display", FILED(current_level, DCEFCLK_LEVELS, AS_IS)),
         NAMED("vpe", TABLE(field, AVERAGE_VPECLK, MEGA)),
         NAMED("ipu", TABLE(field, AVERAGE_IPUCLK, MEGA)),
