@@ -1,20 +1,24 @@
 #include "drivers/kept_file.h"
 
-#include <gpugauge.h>
 #include <sys/stat.h>
 
 #include "os/file.h"
 
-bool kept_file_is_current(const struct kept_file *file, int directory, const char *path)
+bool kept_file_is_current(struct kept_file *file, int directory, const char *path, int64_t now)
 {
     struct stat there;
 
-    return file->is_open && fstatat(directory, path, &there, 0) == 0 && there.st_ino == file->inode;
+    if (kept_file_is_trusted(file, now))
+        return true;
+    if (!file->is_open || fstatat(directory, path, &there, 0) != 0 || there.st_ino != file->inode)
+        return false;
+    file->trusted_until_ns = now + KEPT_FILE_TRUSTED_FOR;
+    return true;
 }
 
-int kept_file_renew(struct kept_file *file, int directory, const char *path)
+int kept_file_renew(struct kept_file *file, int directory, const char *path, int64_t now)
 {
-    if (kept_file_is_current(file, directory, path))
+    if (kept_file_is_current(file, directory, path, now))
         return GPUGAUGE_OK;
     kept_file_close(file);
 
@@ -23,6 +27,7 @@ int kept_file_renew(struct kept_file *file, int directory, const char *path)
 
     file->is_open = !status;
     file->inode = !status && fstat(file->fd, &kept) == 0 ? kept.st_ino : 0;
+    file->trusted_until_ns = now + KEPT_FILE_TRUSTED_FOR;
     return status;
 }
 

@@ -98,7 +98,8 @@ static bool parse_amdgpu(const char *text, struct log_entry *entry)
     if (!message)
         return false;
     text_format(address, sizeof(address), "%.*s", (int)(message - text), text);
-    if (strstr(message, " page fault (src_id:"))
+    if (strstr(message, " page fault (src_id:") ||
+        strstr(message, ": GPU fault detected: ")) /* Before Vega. */
         entry->kind = LOG_PAGE_FAULT;
     else if (strstr(message, ": GPU reset begin!"))
         entry->kind = LOG_RESET;

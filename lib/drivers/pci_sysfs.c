@@ -1,6 +1,6 @@
 #include "drivers/pci_sysfs.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 #define FUNCTIONS "sys/bus/pci/devices"
 
-enum { PATH_SIZE = 128, VENDOR_AMD = 0x1022, VEGA10_UPSTREAM_PORT = 0x1470 };
+enum { PATH_SIZE = 128, VENDOR_AMD = 0x1022, VEGA10_INNER_PORT = 0x1471 };
 
 static const char *path_of(char path[PATH_SIZE], const char *address, const char *name)
 {
@@ -94,17 +94,6 @@ int pci_read_numa_node(int root, const char *address)
     return (int)node;
 }
 
-int pci_reread_power_state(int fd)
-{
-    char text[16];
-    int status = file_reread_text(fd, text, sizeof(text));
-
-    if (status == GPUGAUGE_E_LOST)
-        return status;
-    return text_after(text, "suspend") || text_after(text, "resuming") ? GPUGAUGE_E_ASLEEP
-                                                                       : GPUGAUGE_OK;
-}
-
 void pci_power_open(struct pci_power *power, int root, const char *address)
 {
     if (!power->file.is_open)
@@ -119,7 +108,13 @@ void pci_power_close(struct pci_power *power)
 
 int pci_power_read(const struct pci_power *power)
 {
-    return power->file.is_open ? pci_reread_power_state(power->file.fd) : GPUGAUGE_OK;
+    char text[16] = "";
+
+    if (power->file.is_open &&
+        file_reread_text(power->file.fd, text, sizeof(text)) == GPUGAUGE_E_LOST)
+        return GPUGAUGE_E_LOST;
+    return text_after(text, "suspend") || text_after(text, "resuming") ? GPUGAUGE_E_ASLEEP
+                                                                       : GPUGAUGE_OK;
 }
 
 int pci_power_check(struct pci_power *power, int64_t now)
@@ -146,16 +141,25 @@ bool pci_is_suspended(int root, const char *address)
     return state == GPUGAUGE_E_ASLEEP;
 }
 
-void pci_trace_ancestry(int root, const char *address, char ancestry[PCI_ANCESTRY][PCI_TEXT_SIZE])
+int pci_read_path(int root, const char *address, char target[PATH_MAX])
 {
     char path[PATH_SIZE];
-    char target[PATH_MAX];
 
     text_format(path, sizeof(path), FUNCTIONS "/%s", address);
 
-    ssize_t length = readlinkat(root, path, target, sizeof(target) - 1);
+    ssize_t length = readlinkat(root, path, target, PATH_MAX - 1);
 
     target[MAX(length, 0)] = '\0';
+    if (length >= 0)
+        return GPUGAUGE_OK;
+    return errno == EINVAL ? GPUGAUGE_E_UNSUPPORTED : file_status_from_errno(errno);
+}
+
+void pci_trace_ancestry(int root, const char *address, char ancestry[PCI_ANCESTRY][PCI_TEXT_SIZE])
+{
+    char target[PATH_MAX];
+
+    pci_read_path(root, address, target);
     memset(ancestry, 0, sizeof(*ancestry) * PCI_ANCESTRY);
     for (size_t i = 0; i < PCI_ANCESTRY; i++) {
         char *slash = strrchr(target, '/');
@@ -167,12 +171,15 @@ void pci_trace_ancestry(int root, const char *address, char ancestry[PCI_ANCESTR
     text_copy(ancestry[0], PCI_TEXT_SIZE, address);
 }
 
-static bool is_own_switch(int root, const char *upstream_port, uint64_t card_vendor)
+/* By the inner port: an Instinct's outer one has the vendor of AMD's chipsets, as Vega 10's both
+ * do. */
+static bool is_own_switch(int root, const char *inner_port, uint64_t card_vendor)
 {
-    /* Vega 10's has the vendor of AMD's chipsets, whose switches belong to no card. */
-    return has_id(root, upstream_port, "vendor", card_vendor) ||
-           (has_id(root, upstream_port, "vendor", VENDOR_AMD) &&
-            has_id(root, upstream_port, "device", VEGA10_UPSTREAM_PORT));
+    uint64_t vendor = 0;
+
+    pci_read_id(root, inner_port, "vendor", &vendor);
+    return vendor == card_vendor ||
+           (vendor == VENDOR_AMD && has_id(root, inner_port, "device", VEGA10_INNER_PORT));
 }
 
 /* "16" lanes or "2.5 GT/s PCIe". A link that is down has "Unknown" speed, and 0 or 255 lanes. */
@@ -224,7 +231,7 @@ int pci_link_open(struct pci_link *link, int root, const char *address)
     pci_trace_ancestry(root, address, ancestry);
     while (top + 3 < PCI_ANCESTRY && ancestry[top + 3][0] &&
            !pci_read_id(root, address, "vendor", &vendor) &&
-           is_own_switch(root, ancestry[top + 2], vendor))
+           is_own_switch(root, ancestry[top + 1], vendor))
         top += 2;
 
     const char *card = ancestry[top];

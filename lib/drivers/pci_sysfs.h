@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "drivers/kept_file.h"
 #include "model/catalogue.h"
 #include "model/pci.h"
@@ -33,15 +35,12 @@ int pci_read_numa_node(int root, const char *address);
 /* Whether a function is runtime-suspended, or on its way in or out. Asking never wakes it. */
 bool pci_is_suspended(int root, const char *address);
 
-/* The same, from its "power/runtime_status" kept open: GPUGAUGE_OK, _ASLEEP, or _LOST if gone. */
-int pci_reread_power_state(int fd);
-
 /* A card idles for seconds before it sleeps, so one that was awake still is for this long. */
 #define PCI_STAYS_AWAKE (100 * GPUGAUGE_MILLISECOND)
 
 #define PCI_POWER_FILE "power/runtime_status"
 
-/* The same, for asking often. Start from all zeros: without its file, a function is awake. */
+/* For asking that often. Start from all zeros: without its file, a function is awake. */
 struct pci_power {
     struct kept_file file;
     _Atomic int64_t awake_until_ns;
@@ -56,6 +55,9 @@ int pci_power_read(const struct pci_power *power);
 
 /* Likewise, but it reads nothing while PCI_STAYS_AWAKE holds. */
 int pci_power_check(struct pci_power *power, int64_t now);
+
+/* Where a function hangs, as in "../../../devices/pci0000:00/0000:00:01.0/0000:01:00.0"; or "". */
+int pci_read_path(int root, const char *address, char target[PATH_MAX]);
 
 enum { PCI_ANCESTRY = 8 };
 

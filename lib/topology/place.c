@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "drivers/pci_sysfs.h"
 #include "model/attributes.h"
@@ -28,15 +27,10 @@ size_t place_count_attributes(const struct place *place, const char *pattern, co
 
 static void read_pci_path(struct place *place, int root)
 {
-    char link[64];
     char target[PATH_MAX];
     const char *host_bridge = NULL;
 
-    text_format(link, sizeof(link), "sys/bus/pci/devices/%s", place->device->pci);
-
-    ssize_t length = readlinkat(root, link, target, sizeof(target) - 1);
-
-    target[MAX(length, 0)] = '\0';
+    place->path_failed = pci_read_path(root, place->device->pci, target) == GPUGAUGE_E_INVALID;
     for (const char *next = target; (next = strstr(next, "/pci")); next++)
         host_bridge = next + 1;
     if (host_bridge && strlen(host_bridge) < sizeof(place->pci_path))
@@ -92,6 +86,8 @@ static enum gpugauge_pcie_path find_pcie_path(const struct place *from, const st
 
     if (from == to)
         return GPUGAUGE_PATH_SELF;
+    if (from->path_failed || to->path_failed)
+        return GPUGAUGE_PATH_UNKNOWN;
     if (shared > 1)
         return place_count_hops(from, to) <= PORTS_OF_ONE_SWITCH ? GPUGAUGE_PATH_SWITCH
                                                                  : GPUGAUGE_PATH_SWITCHES;

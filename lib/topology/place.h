@@ -10,6 +10,7 @@ struct place {
     struct gpugauge_attributes *attributes; /* NULL if its driver did not answer. */
     int numa_node;
     char pci_path[256]; /* "pci0000:00/0000:00:01.0/0000:01:00.0", or "". */
+    bool path_failed;   /* It has one, which could not be read. */
     const struct gpugauge_device *nearest_nic;
 };
 

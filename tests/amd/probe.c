@@ -91,17 +91,22 @@ static json_t *read_watch(void)
     return json_of_readings(readings, count);
 }
 
+/* The devices, or why it failed. */
 static json_t *refresh(void)
 {
     const struct gpugauge_device *device;
+
+    if (gpugauge_context_refresh(context))
+        return json_string(gpugauge_error_message());
+
     json_t *devices = json_object();
 
-    check(gpugauge_context_refresh(context));
     for (size_t i = 0; (device = gpugauge_context_get_device(context, i)); i++) {
         if (!device->retired)
             json_object_set_new(devices, device->id,
-                                json_pack("{sssb}", "power_domain", device->power_domain,
-                                          "unified_memory", device->unified_memory));
+                                json_pack("{sssssb}", "name", device->name, "power_domain",
+                                          device->power_domain, "unified_memory",
+                                          device->unified_memory));
     }
     return devices;
 }

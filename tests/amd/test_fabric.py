@@ -43,6 +43,7 @@ def test_a_links_peer_is_found_by_its_place_in_the_same_hive(machine, probe):
         machine.add_gpu().write({"xgmi_port_num": text, "xgmi_hive_info/xgmi_hive_id": hive})
     found = attributes(probe, "link.")
     assert (found["4.peer"], found["10.peer"]) == (machine.gpus[2].address, machine.gpus[1].address)
+    assert found["peers"] == f"{machine.gpus[1].address},{machine.gpus[2].address}"
 
 
 def test_a_link_that_is_down_differs_from_one_that_was_never_there(machine, probe):

@@ -41,6 +41,8 @@ def test_a_card_without_a_table_is_read_from_hwmon(machine, probe):
         ("S: 94Mhz *\n0: 500Mhz\n1: 2100Mhz", 94e6),
         ("0: 255Mhz\n1: 0Mhz *\n2: 2100Mhz", 0),
         ("4294967295: 500Mhz *\n1: 2100Mhz", 500e6),
+        ("S: 0Mhz *\n1: 500Mhz \n2: 2100Mhz ", 0),
+        ("F: 1637Mhz *\n0: 500Mhz \n1: 2100Mhz ", 1637e6),
         ("S: 500Mhz\n1: 2100Mhz", "invalid"),
         ("unavailable", "invalid"),
         ("", "unsupported"),
@@ -49,6 +51,42 @@ def test_a_card_without_a_table_is_read_from_hwmon(machine, probe):
 def test_a_level_is_found_by_its_star_and_never_by_its_index(machine, probe, levels, hertz):
     machine.add_gpu(NO_TABLE).write({"hwmon/freq1_input": None, "pp_dpm_sclk": levels})
     probe.expect(clock_core_hertz=hertz, clock_core_max_hertz=2100e6)
+
+
+def test_a_list_without_a_star_is_gated_only_if_the_firmware_says_so(machine, probe):
+    """The kernel also leaves the star out for a clock that runs between two levels."""
+    gpu = machine.add_gpu(PHOENIX)
+    gpu.write(
+        dict.fromkeys(["pp_dpm_vclk", "pp_dpm_socclk", "pp_dpm_fclk"], "0: 400Mhz \n1: 800Mhz ")
+    )
+    gpu.set_metrics(average_vclk_frequency=0, average_socclk_frequency=644)
+    clocks = probe.value("clock_domain_hertz")
+    assert (clocks["vclk0"], clocks["soc0"], clocks["fabric"]) == (0, 644e6, "invalid")
+
+
+def test_an_apus_fabric_clock_is_not_its_tables_copy_of_the_memory_clock(machine, probe):
+    gpu = machine.add_gpu(PHOENIX)
+    gpu.set_metrics(average_uclk_frequency=800, average_fclk_frequency=800)
+    gpu.write({"pp_dpm_fclk": "0: 400Mhz \n1: 1600Mhz *"})
+    assert probe.value("clock_domain_hertz")["fabric"] == 1600e6
+
+
+@pytest.mark.parametrize("device_id", [0x150E, 0x1586, 0x1114])
+def test_the_constants_that_strix_has_for_sensors_are_no_readings(machine, probe, device_id):
+    gpu = machine.add_gpu(PHOENIX.but(device_id=device_id, revision="3.0"))
+    gpu.write({"hwmon/in0_input": 0, "hwmon/in1_input": 0, "pp_dpm_dclk": "0: 800Mhz "})
+    probe.expect(voltage_volts="unsupported")
+    assert "dclk0" not in probe.value("clock_domain_hertz")
+
+
+@pytest.mark.parametrize(
+    ("device_id", "watts"), [(0x13FE, 150), (0x164E, "unsupported"), (0x13C0, "unsupported")]
+)
+def test_power_that_overflows_the_table_is_not_taken_from_it(machine, probe, device_id, watts):
+    gpu = machine.add_gpu(PHOENIX.but(device_id=device_id))
+    gpu.set_metrics(average_socket_power=150_000 % 2**16, average_cpu_power=2**16 - 1)
+    gpu.write({"hwmon/power1_input": 150_000_000})
+    probe.expect(power_watts=watts, power_rail_watts="unsupported")
 
 
 def test_all_ones_in_a_file_is_no_value(machine, probe):
@@ -81,10 +119,21 @@ def test_the_link_is_the_slots_and_not_the_one_behind_the_cards_switch(machine, 
     expect_link(probe, 2.5, 4, 16, 8)
 
 
-def test_a_switch_of_another_vendor_is_not_the_cards(machine, probe):
+@pytest.mark.parametrize(
+    ("outer", "inner", "is_own"),
+    [
+        ("1022:57ad", "1022:57a3", False),  # A chipset.
+        ("1022:1470", "1022:1471", True),  # Vega 10.
+        ("1022:14c7", "1002:14c8", True),  # MI210.
+        ("1022:1500", "1002:1501", True),  # MI300X.
+    ],
+)
+def test_a_cards_own_switch_is_told_from_the_boards(machine, probe, outer, inner, is_own):
     gpu = machine.add_gpu(NO_TABLE.but(device_id=0x67DF))
-    write(gpu.switch, {"vendor": "0x1022", "device": "0x57ad", **pcie_link(8, 4)})
-    expect_link(probe, 16, 16, 16, 16)
+    for port, ids in ((gpu.switch, outer), (gpu.inner_port, inner)):
+        write(port, {"vendor": f"0x{ids[:4]}", "device": f"0x{ids[5:]}"})
+    write(gpu.switch, pcie_link(8, 4))
+    expect_link(probe, *((8, 4, 8, 4) if is_own else (16, 16, 16, 16)))
 
 
 def test_without_its_switch_a_card_takes_the_link_from_its_firmware(machine, probe):

@@ -3,6 +3,7 @@ import errno
 import pytest
 
 from support import amd_metrics, project
+from support.amd_probe import eventually, files_opened
 from support.amd_tree import GIB, MI300X, write
 
 
@@ -37,6 +38,37 @@ def test_a_partitions_memory_is_absent_while_a_part_of_it_is_unreadable(machine,
     probe.expect("gpu0.1", memory_used_bytes="invalid")
     write(machine.kfd, {f"proc/8/vram_{gpu.gpu_id(1)}": None})  # It may not use that partition.
     probe.expect("gpu0.1", memory_used_bytes=GIB)
+
+
+def test_a_process_is_looked_for_on_other_partitions_only_when_memory_changed_hands(machine, probe):
+    gpu = machine.add_gpu(partitions=8)
+    machine.add_process(7, {(gpu, 2): GIB})
+
+    def sample():
+        return probe.read_all("memory_used_bytes", "partitions")
+
+    def sample_again():
+        assert files_opened([machine.kfd / "proc/7"], sample) == {f"vram_{gpu.gpu_id(2)}"}
+
+    eventually(sample_again)
+    machine.add_process(7, {(gpu, 2): GIB, (gpu, 5): 3 * GIB})
+    gpu.write({"mem_info_vram_used": 51 * GIB})
+    assert sample()["gpu0.5"]["memory_used_bytes"] == 3 * GIB
+
+
+def test_one_read_of_the_table_serves_every_partition(machine, probe):
+    machine.add_gpu(partitions=8)
+    metrics = "clock_core_hertz,clock_xcd_hertz,utilization_xcd_ratio,vcn_activity_ratio"
+    probe.ask("refresh")
+    probe.ask("calls")
+    probe.read_all(metrics)
+    assert probe.ask("calls")["reads"] < 9 * 4  # Not one for each device and metric.
+
+    def sample():
+        probe.read_all(metrics)
+        assert probe.ask("calls")["reads"] == 1
+
+    eventually(sample)
 
 
 def test_every_partition_of_every_gpu_is_listed_with_one_schema(machine):

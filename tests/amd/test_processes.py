@@ -1,5 +1,6 @@
 """What the compute driver knows of processes, and its events."""
 
+import errno
 import time
 
 import pytest
@@ -37,8 +38,24 @@ def test_copy_engine_time_does_not_fall_when_a_process_exits(machine, probe):
     probe.expect(sdma_busy_seconds=6)
     machine.add_process(102, {gpu: GIB}, sdma_microseconds=4_500_000)
     probe.expect(sdma_busy_seconds=6.5)
-    machine.add_process(102, {gpu: GIB}, sdma_microseconds=1_000_000)  # Another, with its pid.
-    probe.expect(sdma_busy_seconds=7.5)
+
+
+def test_copy_engine_time_is_never_counted_twice(machine, probe):
+    gpu = machine.add_gpu()
+    # It frees all and comes back; and as it exits, the kernel gives 0 and then a part.
+    for size, seconds in ((GIB, 4), (0, 4), (GIB, 4), (GIB, 0), (GIB, 3)):
+        machine.add_process(101, {gpu: size}, sdma_microseconds=seconds * 1_000_000)
+        probe.expect(sdma_busy_seconds=4)
+
+
+def test_the_copy_engines_are_not_asked_about_a_process_on_another_gpu(machine):
+    used, other = machine.add_gpu(), machine.add_gpu()
+    machine.add_process(101, {used: GIB})
+    opened = files_opened(
+        [machine.kfd / "proc/101"], lambda: project.gpugauge("ps", "--root", machine.root)
+    )
+    assert f"sdma_{used.gpu_id()}" in opened
+    assert f"sdma_{other.gpu_id()}" not in opened
 
 
 @pytest.mark.parametrize("partitions", [1, 2])
@@ -87,6 +104,27 @@ def test_events_come_from_the_kernels_log_where_that_may_be_read(machine, probe)
         heard.update(row[1] for row in probe.ask("news"))
         assert heard == {"reset_events"}
 
+    eventually(hear)
+
+
+def test_a_shortage_does_not_make_a_watcher_give_up_the_log(machine, probe):
+    gpu = machine.add_gpu()
+    machine.add_process(101, {})
+    proc_tree.log(machine.root, "Linux version 6.12.0")
+    probe.ask("refresh")
+    probe.ask("fail_opens", "dev/kmsg", errno.EMFILE)
+    probe.ask("calls")
+    probe.ask("watch", "gpu0", "page_fault_events")
+
+    def try_to_open():
+        assert probe.ask("calls")["opens"] > 0
+
+    def hear():
+        proc_tree.log(machine.root, f"amdgpu {gpu.address}: GPU fault detected: 146 0x0c80440c")
+        assert probe.ask("news")
+
+    eventually(try_to_open)
+    probe.ask("fail_opens", "", 0)
     eventually(hear)
 
 

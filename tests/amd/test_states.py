@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from support import project
+from support import project, rdma_tree
 from support.amd_probe import eventually, files_opened
-from support.amd_tree import RX6900XT, write
+from support.amd_tree import GIB, MI250X, RX6900XT, write
 
 
 def test_a_sleeping_gpu_is_shown_so_and_no_sensor_of_it_is_opened(machine):
@@ -114,6 +114,32 @@ def test_a_file_that_may_not_be_opened_says_so(machine, probe):
     machine.add_gpu()
     probe.ask("fail_opens", "gpu_metrics", errno.EACCES)
     probe.expect(energy_joules="permission", power_watts=617)
+
+
+@pytest.mark.parametrize("file", ["card9/", "product_name", "gpu_id", "mem_banks", "device/vendor"])
+def test_what_is_first_found_during_a_shortage_is_found_whole_later(machine, probe, file):
+    probe.ask("refresh")
+    machine.add_gpu(MI250X)
+    machine.add_gpu(MI250X)
+    gpu = machine.add_gpu(partitions=2)
+    machine.add_process(7, {(gpu, 1): GIB})
+    rdma_tree.add_nic(machine.root, "mlx5_0", "0000:c1:00.0")
+    probe.ask("fail_opens", file, errno.EMFILE)
+    assert "Too many open files" in probe.ask("refresh")
+    probe.ask("fail_opens", "", 0)
+    devices = probe.ask("refresh")
+    assert "" != devices["gpu0"]["power_domain"] == devices["gpu1"]["power_domain"]
+    assert devices["gpu2"]["name"] == "AMD Instinct MI300X OAM"
+    assert probe.ask("attributes", "mlx5_0")["pci_id"] == "15b3:1021"
+    probe.expect("gpu2.1", memory_total_bytes=96 * GIB, memory_used_bytes=GIB)
+
+
+def test_a_shortage_retires_no_partition(machine, probe):
+    machine.add_gpu(partitions=2)
+    probe.expect("gpu0.1", utilization_ratio=0.2)
+    probe.ask("fail_opens", "properties", errno.EMFILE)
+    assert "Too many open files" in probe.ask("refresh")
+    probe.expect("gpu0.1", utilization_ratio=0.2)
 
 
 def test_a_hung_gpu_costs_status_that_gpu_only(machine):

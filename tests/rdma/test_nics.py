@@ -115,6 +115,7 @@ def test_text_in_a_counter_is_unsupported_not_zero(root):
     ("vendor", "name", "counters"),
     [
         (BROADCOM, "broadcom", {"tx_bytes": 11, "rx_bytes": 22}),
+        (0x1DED, "alibaba", {"tx_bytes_cnt": 11, "rx_bytes_cnt": 22}),
         (0x1DED, "alibaba", {"hw_tx_bytes_cnt": 11, "hw_rx_bytes_cnt": 22}),
         (
             INTEL,

@@ -259,12 +259,12 @@ class AmdGpu:
         # From the slot's port, through the card's own switch if it has one.
         self.slot = machine.root / f"sys/devices/pci0000:00/0000:00:{self.index + 1:02x}.1"
         self.switch = self.slot / f"0000:{bus - 2:02x}:00.0"
-        inner_port = self.switch / f"0000:{bus - 1:02x}:00.0"
-        self.folder = (inner_port if model.has_switch else self.slot) / self.address
+        self.inner_port = self.switch / f"0000:{bus - 1:02x}:00.0"
+        self.folder = (self.inner_port if model.has_switch else self.slot) / self.address
         self._add_function(self.slot, 0x1022, 0x1483, 0x060400, pcie_link(32, 16))
         if model.has_switch:
             self._add_function(self.switch, 0x1002, 0x1478, 0x060400, pcie_link(16, 16))
-            self._add_function(inner_port, 0x1002, 0x1479, 0x060400, pcie_link(16, 16))
+            self._add_function(self.inner_port, 0x1002, 0x1479, 0x060400, pcie_link(16, 16))
         self.plug_in()
 
     def _add_function(self, folder, vendor, device, kind, files):

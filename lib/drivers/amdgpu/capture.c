@@ -5,13 +5,14 @@
 
 #include "drivers/amdgpu/chip.h"
 #include "drivers/amdgpu/kfd_topology.h"
+#include "drivers/pci_sysfs.h"
 #include "os/text.h"
 
 /* clang-format off */
 
 /* Under a card's folder. Never xgmi_error, whose read clears it, or pcie_bw, which takes a second. */
 static const char *const card_files[] = {
-    "uevent", "revision", "power/runtime_status", GRAPHICS_CORE_VERSION,
+    "uevent", "revision", PCI_POWER_FILE, GRAPHICS_CORE_VERSION,
     "product_name", "product_number", "serial_number", "unique_id", "vbios_version",
     "fw_version/smc_fw_version", "gpu_metrics", "*_busy_percent", "mem_info_*", "pp_dpm_*",
     "pp_od_clk_voltage", "power_dpm_force_performance_level", "pcie_replay_count",

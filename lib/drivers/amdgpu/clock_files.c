@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "drivers/amdgpu/chip.h"
-#include "drivers/pci_sysfs.h"
 #include "os/confine.h"
 #include "os/error.h"
 #include "os/text.h"
@@ -73,46 +72,62 @@ int amd_clock_open_render_node(const struct amd_clock_files *files, int *fd)
                      : status;
 }
 
+/* The caller may hold neither lane's lock, so this has a gate of its own. */
+static int find_card(struct amd_clock_files *files)
+{
+    struct amd_gate gate;
+
+    amd_gate_init(&gate, files->machine->root, &files->card);
+
+    int state = amd_gate_check(&gate, gpugauge_now());
+
+    files->card = gate.card;
+    amd_gate_close(&gate);
+    return state;
+}
+
 int amd_clock_files_open(const struct gpugauge_device *device, bool may_wake,
                          struct amd_clock_files *files)
 {
     const struct amd_gpu *gpu = amd_gpu_of(device);
-    int root = gpu->machine->root;
     int fd = -1;
 
     *files = (struct amd_clock_files){ gpu->machine, gpu->card };
     if (!gpu->card.path[0] || gpu->card.on_radeon)
         return clock_fail_no_method(device);
-    if (!amd_card_locate(root, &files->card))
-        return clock_fail_unreachable(GPUGAUGE_E_LOST);
     /* The chips that count energy are also those that take limits. */
     files->has_limits = gpu->unit.sensors.traits & CHIP_ENERGY;
 
-    int status = file_open(root, path_of(files, "power/runtime_status").text, &fd);
-    bool asleep = !status && pci_reread_power_state(fd) == GPUGAUGE_E_ASLEEP;
+    int state = find_card(files);
 
-    file_close(&fd);
-    if (asleep && !may_wake)
-        return clock_fail_unreachable(GPUGAUGE_E_ASLEEP);
-    status = asleep ? amd_clock_open_render_node(files, &fd) : GPUGAUGE_OK;
+    if (state != GPUGAUGE_E_ASLEEP || !may_wake)
+        return state ? clock_fail_unreachable(state) : GPUGAUGE_OK;
+
+    int status = amd_clock_open_render_node(files, &fd);
+
     file_close(&fd); /* It stays awake for seconds yet. */
     return status;
 }
 
-/* "" if there is no such file. Runs of NULs stand between its sections. */
-static void read_table(const struct amd_clock_files *files, const char *name, char text[PAGE])
+/* "" if the chip has no such table. Runs of NULs stand between its sections. */
+static int read_table(const struct amd_clock_files *files, const char *name, char text[PAGE])
 {
+    struct card_path path = path_of(files, name);
     size_t length = 0;
     int fd;
+    int status = file_open(files->machine->root, path.text, &fd);
 
-    if (!file_open(files->machine->root, path_of(files, name).text, &fd))
-        file_reread(fd, text, PAGE - 1, &length);
+    if (!status)
+        status = file_reread(fd, text, PAGE - 1, &length);
     file_close(&fd);
     for (size_t i = 0; i < length; i++) {
         if (!text[i])
             text[i] = '\n';
     }
     text[length] = '\0';
+    if (!status || status == GPUGAUGE_E_UNSUPPORTED || errno == EINVAL)
+        return GPUGAUGE_OK;
+    return fail_on("read", path.text);
 }
 
 /* Takes " 500Mhz" from `*text`. 0 if that is not what follows. */
@@ -127,21 +142,22 @@ static uint32_t scan_mhz(const char **text)
     return (uint32_t)mhz;
 }
 
-/* The first and the last of the lines like "0: 500Mhz" that follow. Deep sleep is no level. */
+/* Of the lines like "0: 500Mhz", up to the next section. */
 static struct mhz_range scan_levels(const char *text)
 {
-    struct mhz_range range = { 0 };
+    const char *next_section = strstr(text, "OD_");
+    char section[PAGE];
+    struct dpm_levels levels;
 
-    for (uint64_t index;; text = strchrnul(text, '\n')) {
-        text += strspn(text, " \n");
-        if (text_after(text, "S:"))
-            continue;
-        if (!text_scan_u64(&text, 10, &index) || *text++ != ':')
-            return range.lowest <= range.highest ? range : (struct mhz_range){ 0 };
-        range.highest = scan_mhz(&text);
-        if (index == 0)
-            range.lowest = range.highest;
-    }
+    text_copy(section, next_section ? (size_t)(next_section - text) + 1 : sizeof(section), text);
+    dpm_parse(section, &levels);
+
+    double lowest = levels.lowest.rate / 1e6;
+    double highest = levels.highest.rate / 1e6;
+
+    if (lowest > highest || highest > MOST_MHZ)
+        return (struct mhz_range){ 0 };
+    return (struct mhz_range){ (uint32_t)lowest, (uint32_t)highest };
 }
 
 /* What follows `heading` in `text`, or "". */
@@ -152,25 +168,22 @@ static const char *skip_to(const char *text, const char *heading)
     return found ? found + strlen(heading) : "";
 }
 
-static void read_ranges(const struct amd_clock_files *files, struct amd_clock_state *state)
+static int read_ranges(const struct amd_clock_files *files, struct amd_clock_state *state)
 {
-    char text[PAGE];
+    char text[PAGE] = "";
+    int status = files->has_limits ? read_table(files, LIMITS_FILE, text) : GPUGAUGE_OK;
+    const char *range = skip_to(skip_to(text, "OD_RANGE:"), "SCLK:");
 
-    if (files->has_limits) {
-        read_table(files, LIMITS_FILE, text);
-
-        const char *range = skip_to(skip_to(text, "OD_RANGE:"), "SCLK:");
-
-        state->hardware.lowest = scan_mhz(&range);
-        state->hardware.highest = scan_mhz(&range);
-        state->limits = scan_levels(skip_to(text, "OD_SCLK:"));
-    }
-    if (state->limits.highest == 0) {
-        read_table(files, "pp_dpm_sclk", text);
+    state->hardware.lowest = scan_mhz(&range);
+    state->hardware.highest = scan_mhz(&range);
+    state->limits = scan_levels(skip_to(text, "OD_SCLK:"));
+    if (!status && state->limits.highest == 0) {
+        status = read_table(files, "pp_dpm_sclk", text);
         state->limits = scan_levels(text);
     }
     if (state->hardware.highest == 0 && (state->level == LEVEL_AUTO || !files->has_limits))
         state->hardware = state->limits;
+    return status;
 }
 
 int amd_clock_read(const struct amd_clock_files *files, struct amd_clock_state *state)
@@ -182,10 +195,8 @@ int amd_clock_read(const struct amd_clock_files *files, struct amd_clock_state *
     if (file_read_text(files->machine->root, path.text, name, sizeof(name)))
         return fail_on("read", path.text);
     for (; state->level < LEVEL_COUNT; state->level++) {
-        if (strcmp(name, amd_level_names[state->level]) == 0) {
-            read_ranges(files, state);
-            return GPUGAUGE_OK;
-        }
+        if (strcmp(name, amd_level_names[state->level]) == 0)
+            return read_ranges(files, state);
     }
     return fail(GPUGAUGE_E_INVALID, "/%s names no performance level that is known", path.text);
 }

@@ -105,11 +105,11 @@ void amd_describe_fabric(struct amd_gate *gate, struct gpugauge_attributes *attr
     attributes_add(attributes, "fabric.version", INFO_VERSION);
     describe_endpoint(gate, attributes);
     for (size_t i = 0; i < ARRAY_LEN(facts); i++) {
-        struct card_file file = { 0 };
+        struct kept_file file = { 0 };
         char text[TEXT_SIZE];
         int status = amd_gate_read_text(gate, &file, facts[i].file, text, sizeof(text));
 
-        card_file_close(&file);
+        kept_file_close(&file);
         status = *text ? status : GPUGAUGE_E_INVALID; /* An empty list still has its newline. */
         text_copy(text, sizeof(text), text_trim(text));
         if (!status && facts[i].take(text))

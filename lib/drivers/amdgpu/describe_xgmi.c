@@ -8,9 +8,19 @@
 
 enum { MOST_PEER_NODES = 128 };
 
+struct peers {
+    char list[MOST_PEER_NODES * PCI_TEXT_SIZE];
+};
+
+static void add_peer(struct peers *peers, const char *address)
+{
+    if (!strstr(peers->list, address))
+        text_append(peers->list, sizeof(peers->list), "%s%s", *peers->list ? "," : "", address);
+}
+
 /* The compute driver links partitions, each to every other, and does not number the links. */
-static void list_peers(int root, const struct amd_card *card, unsigned kfd_number, char *list,
-                       size_t size)
+static void ask_compute_driver(int root, const struct amd_card *card, unsigned kfd_number,
+                               struct peers *peers)
 {
     unsigned numbers[MOST_PEER_NODES];
     size_t count = kfd_node_list_xgmi_peers(root, kfd_number, numbers, ARRAY_LEN(numbers));
@@ -21,8 +31,8 @@ static void list_peers(int root, const struct amd_card *card, unsigned kfd_numbe
         if (kfd_node_read(root, numbers[i], &peer))
             continue;
         kfd_node_split_address(&peer);
-        if (strcmp(peer.address, card->address) != 0 && !strstr(list, peer.address))
-            text_append(list, size, "%s%s", *list ? "," : "", peer.address);
+        if (strcmp(peer.address, card->address) != 0)
+            add_peer(peers, peer.address);
     }
 }
 
@@ -61,19 +71,21 @@ static bool read_wiring(int root, const struct amd_card *card, struct wiring *wi
 }
 
 static void describe_wires_to(const struct wiring *ours, uint64_t member, const char *address,
-                              struct gpugauge_attributes *attributes)
+                              struct peers *peers, struct gpugauge_attributes *attributes)
 {
     struct wire wire;
     char key[48];
 
     for (const char *next = ours->wires; scan_wire(&next, &wire);) {
+        if (wire.peer != member)
+            continue;
         text_format(key, sizeof(key), "link.%u.peer", (unsigned)wire.port);
-        if (wire.peer == member)
-            attributes_add(attributes, key, "%s", address);
+        attributes_add(attributes, key, "%s", address);
+        add_peer(peers, address);
     }
 }
 
-static void describe_wires(int root, const struct wiring *ours,
+static void describe_wires(int root, const struct wiring *ours, struct peers *peers,
                            struct gpugauge_attributes *attributes)
 {
     struct amd_card_list cards;
@@ -86,7 +98,7 @@ static void describe_wires(int root, const struct wiring *ours,
 
         if (read_wiring(root, &cards.items[i], &theirs) && strcmp(theirs.hive, ours->hive) == 0 &&
             scan_wire(&first, &wire))
-            describe_wires_to(ours, wire.member, cards.items[i].address, attributes);
+            describe_wires_to(ours, wire.member, cards.items[i].address, peers, attributes);
     }
     free(cards.items);
 }
@@ -94,16 +106,16 @@ static void describe_wires(int root, const struct wiring *ours,
 void amd_describe_xgmi(int root, const struct amd_card *card, int kfd_number,
                        struct gpugauge_attributes *attributes)
 {
-    char peers[MOST_PEER_NODES * PCI_TEXT_SIZE] = "";
+    struct peers peers = { "" };
     struct wiring ours;
     bool wired = read_wiring(root, card, &ours);
 
-    if (kfd_number >= 0)
-        list_peers(root, card, (unsigned)kfd_number, peers, sizeof(peers));
-    if (!wired && !*peers)
+    if (wired)
+        describe_wires(root, &ours, &peers, attributes);
+    if (!*peers.list && kfd_number >= 0)
+        ask_compute_driver(root, card, (unsigned)kfd_number, &peers);
+    if (!wired && !*peers.list)
         return;
     attributes_add(attributes, "link.type", "xgmi");
-    attributes_add(attributes, "link.peers", "%s", peers);
-    if (wired)
-        describe_wires(root, &ours, attributes);
+    attributes_add(attributes, "link.peers", "%s", peers.list);
 }

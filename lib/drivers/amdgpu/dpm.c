@@ -4,7 +4,10 @@
 
 #include "os/text.h"
 
-/* "1: 1637Mhz *", "S: 94Mhz *" in deep sleep, or "1: 16.0GT/s, x16 1143Mhz *". */
+/*
+ * "1: 1637Mhz *" or "1: 16.0GT/s, x16 1143Mhz *". The live clock may have a line that is no level:
+ * "S: 94Mhz *" in deep sleep, and "F: 1637Mhz *" where it is fine-grained.
+ */
 static bool parse_level(const char *line, const char *end, struct dpm_level *level)
 {
     const char *next = memchr(line, ':', (size_t)(end - line));
@@ -31,20 +34,27 @@ static bool parse_level(const char *line, const char *end, struct dpm_level *lev
 
 bool dpm_parse(const char *text, struct dpm_levels *levels)
 {
-    bool any = false;
+    struct dpm_level level;
+    unsigned count = 0;
 
     *levels = (struct dpm_levels){ 0 };
     for (const char *end; *text; text = *end ? end + 1 : end) {
         end = strchrnul(text, '\n');
-
-        /* The last line is the limit. A line before it may be the live clock, and lie beyond. */
-        if (!parse_level(text, end, &levels->highest))
+        if (!parse_level(text, end, &level))
             continue;
-        any = true;
-        if (memchr(text, '*', (size_t)(end - text))) {
-            levels->current = levels->highest;
+
+        bool is_starred = memchr(text, '*', (size_t)(end - text)) != NULL;
+
+        if (is_starred) {
+            levels->current = level;
             levels->has_current = true;
         }
+        if (is_starred && (*text == 'S' || *text == 'F'))
+            continue;
+        /* The first and last are the limits. One between may be the live clock, and lie beyond. */
+        if (++count == 2)
+            levels->lowest = levels->highest;
+        levels->highest = level;
     }
-    return any;
+    return count > 0 || levels->has_current;
 }

@@ -8,10 +8,12 @@ struct dpm_level {
     double lanes; /* 0 for a clock. */
 };
 
+/* What the list does not tell is 0. */
 struct dpm_levels {
     struct dpm_level current;
+    struct dpm_level lowest;
     struct dpm_level highest;
-    bool has_current;
+    bool has_current; /* No star: the clock is off the levels, and need not be gated. */
 };
 
 /* False if `text` lists no level. */

@@ -14,6 +14,7 @@ struct amdgpu {
     const struct machine *machine;
     struct amd_gpu *gpus;         /* In the order found. */
     struct kfd_topology topology; /* As of the latest discovery. */
+    unsigned shortage_mark;       /* From its start. */
 };
 
 static struct amd_gpu *find_gpu(const struct amdgpu *amdgpu, const char *address)
@@ -51,15 +52,30 @@ static void resolve_addresses(struct kfd_topology *topology, const struct amd_ca
     }
 }
 
+/* What was read during a shortage looks like what is not there, and must not be kept. */
+static int check_shortage(const struct amdgpu *amdgpu)
+{
+    int shortage = shortage_since(amdgpu->shortage_mark);
+
+    return shortage ? fail_shortage(shortage, "cannot look for AMD GPUs") : GPUGAUGE_OK;
+}
+
+static struct amd_gpu **find_end(struct amdgpu *amdgpu)
+{
+    struct amd_gpu **end = &amdgpu->gpus;
+
+    while (*end)
+        end = &(*end)->next;
+    return end;
+}
+
 static int add_gpu(struct amdgpu *amdgpu, const struct amd_card *card, struct device_list *found)
 {
     struct node_set nodes = find_nodes(amdgpu, card->address);
-    struct amd_gpu **end = &amdgpu->gpus;
+    struct amd_gpu **end = find_end(amdgpu);
 
     if (find_gpu(amdgpu, card->address))
         return GPUGAUGE_OK;
-    while (*end)
-        end = &(*end)->next;
 
     int status = amd_gpu_add(amdgpu->machine, card, nodes.items[0], found, end);
 
@@ -116,6 +132,36 @@ static int pair_dies(struct amdgpu *amdgpu, const struct device_list *found)
     return status;
 }
 
+static void free_gpus(struct amd_gpu **list)
+{
+    while (*list) {
+        struct amd_gpu *gpu = *list;
+
+        *list = gpu->next;
+        amd_gpu_free(gpu);
+    }
+}
+
+/* All the new ones or none, since numbers and pairs of dies are for good. */
+static int add_gpus(struct amdgpu *amdgpu, const struct amd_card_list *cards,
+                    struct device_list *found)
+{
+    struct amd_gpu **new_gpus = find_end(amdgpu);
+    size_t earlier = found->count;
+    int status = GPUGAUGE_OK;
+
+    for (size_t i = 0; !status && i < cards->count; i++)
+        status = add_gpu(amdgpu, &cards->items[i], found);
+    if (!status && !(status = pair_dies(amdgpu, found)))
+        status = check_shortage(amdgpu);
+    if (status) {
+        free_gpus(new_gpus);
+        while (found->count > earlier)
+            device_free(found->items[--found->count]);
+    }
+    return status;
+}
+
 static bool is_partitioned(const struct amdgpu *amdgpu, const struct amd_gpu *gpu,
                            const struct node_set *nodes)
 {
@@ -148,15 +194,28 @@ static struct amd_unit *find_partition(const struct amd_gpu *gpu, const struct k
     return unit;
 }
 
+static int add_partition(const struct amdgpu *amdgpu, struct amd_gpu *gpu, struct kfd_node node,
+                         struct device_list *found)
+{
+    kfd_node_read_memory(amdgpu->machine->root, &node);
+
+    int status = check_shortage(amdgpu);
+
+    return status ? status : amd_gpu_add_partition(gpu, &node, found);
+}
+
 static int follow_partitions(struct amdgpu *amdgpu, struct amd_gpu *gpu, struct device_list *found)
 {
     struct node_set nodes = find_nodes(amdgpu, gpu->card.address);
-    int status = GPUGAUGE_OK;
+    bool partitioned = is_partitioned(amdgpu, gpu, &nodes);
+    int status = check_shortage(amdgpu);
 
-    gpu->partitioned = is_partitioned(amdgpu, gpu, &nodes);
+    if (status)
+        return status;
+    gpu->partitioned = partitioned;
     gpu->unit.kfd_number = nodes.count > 0 ? (int)nodes.items[0]->number : -1;
     for (size_t i = 0; i < ARRAY_LEN(nodes.items); i++)
-        gpu->unit.kfd_ids.items[i] = i < nodes.count ? nodes.items[i]->gpu_id : 0;
+        gpu->kfd_ids.items[i] = i < nodes.count ? nodes.items[i]->gpu_id : 0;
     if (!gpu->partitioned)
         nodes.count = 0;
     for (struct amd_unit *unit = gpu->unit.next_partition; unit; unit = unit->next_partition) {
@@ -171,7 +230,7 @@ static int follow_partitions(struct amdgpu *amdgpu, struct amd_gpu *gpu, struct 
     }
     for (size_t i = 0; !status && i < nodes.count; i++) {
         if (!find_partition(gpu, nodes.items[i]))
-            status = amd_gpu_add_partition(gpu, nodes.items[i], found);
+            status = add_partition(amdgpu, gpu, *nodes.items[i], found);
     }
     return status;
 }
@@ -198,25 +257,36 @@ static int explain_absence(int root)
     return status;
 }
 
+static int renew_topology(struct amdgpu *amdgpu, const struct amd_card_list *cards)
+{
+    struct kfd_topology topology;
+    int status = kfd_topology_read(amdgpu->machine->root, &topology);
+
+    if (status || (status = check_shortage(amdgpu))) {
+        free(topology.nodes);
+        return status;
+    }
+    resolve_addresses(&topology, cards);
+    free(amdgpu->topology.nodes);
+    amdgpu->topology = topology;
+    return GPUGAUGE_OK;
+}
+
 static int discover(void *state, struct device_list *found)
 {
     struct amdgpu *amdgpu = state;
     int root = amdgpu->machine->root;
     struct amd_card_list cards;
+
+    amdgpu->shortage_mark = shortage_mark();
+
     int listed = amd_cards_list(root, &cards);
+    int status = listed == GPUGAUGE_E_INVALID ? fail_errno(listed, "cannot list /" DRM_CLASS)
+                                              : renew_topology(amdgpu, &cards);
 
-    free(amdgpu->topology.nodes);
-
-    int status = kfd_topology_read(root, &amdgpu->topology);
-
-    resolve_addresses(&amdgpu->topology, &cards);
-    if (!status)
-        status = listed == GPUGAUGE_E_SYSTEM ? listed : add_cards_of_nodes(amdgpu, !listed, &cards);
-    for (size_t i = 0; !status && i < cards.count; i++)
-        status = add_gpu(amdgpu, &cards.items[i], found);
+    if (!status && !(status = add_cards_of_nodes(amdgpu, !listed, &cards)))
+        status = add_gpus(amdgpu, &cards, found);
     free(cards.items);
-    if (!status)
-        status = pair_dies(amdgpu, found);
     for (struct amd_gpu *gpu = amdgpu->gpus; !status && gpu; gpu = gpu->next)
         status = follow_partitions(amdgpu, gpu, found);
     return status || amdgpu->gpus ? status : explain_absence(root);
@@ -288,16 +358,14 @@ static void close_driver(void *state)
 {
     struct amdgpu *amdgpu = state;
 
-    for (struct amd_gpu *gpu = amdgpu->gpus, *next; gpu; gpu = next) {
-        next = gpu->next;
-        amd_gpu_free(gpu);
-    }
+    free_gpus(&amdgpu->gpus);
     free(amdgpu->topology.nodes);
     free(amdgpu);
 }
 
 const struct driver amdgpu_driver = {
     .name = "amdgpu",
+    .pci_vendor = AMD_VENDOR,
     .open = open_driver,
     .discover = discover,
     .list_visible = list_visible,

@@ -1,53 +1,35 @@
 #include "drivers/amdgpu/gate.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "drivers/pci_sysfs.h"
 #include "os/shortage.h"
 #include "os/text.h"
 
-#define POWER_STATE "power/runtime_status"
+/* A card that is lost or slow to answer is left alone for so long. */
+#define RETRY_AFTER (100 * GPUGAUGE_MILLISECOND)
 
 void amd_gate_init(struct amd_gate *gate, int root, const struct amd_card *card)
 {
-    *gate = (struct amd_gate){ .root = root, .card = *card, .folder = -1 };
+    *gate = (struct amd_gate){ .root = root, .card = *card };
 }
 
 void amd_gate_close(struct amd_gate *gate)
 {
-    file_close(&gate->folder);
-    kept_file_close(&gate->power);
+    kept_file_close(&gate->folder);
+    pci_power_close(&gate->power);
 }
 
-static bool is_in_place(const struct amd_gate *gate)
+static bool visit(struct amd_gate *gate, int64_t now)
 {
-    struct stat about;
-
-    return gate->folder >= 0 && fstatat(gate->root, gate->card.path, &about, 0) == 0 &&
-           about.st_ino == gate->inode;
-}
-
-static bool visit(struct amd_gate *gate)
-{
-    struct stat about;
-
     amd_gate_close(gate);
     if (!amd_card_locate(gate->root, &gate->card) ||
-        file_open_directory(gate->root, gate->card.path, &gate->folder) ||
-        fstat(gate->folder, &about) != 0)
+        kept_file_renew(&gate->folder, gate->root, gate->card.path, now))
         return false;
-    kept_file_renew(&gate->power, gate->folder, POWER_STATE);
-    gate->inode = about.st_ino;
+    kept_file_renew(&gate->power.file, gate->folder.fd, PCI_POWER_FILE, now);
     gate->hwmon[0] = '\0';
     gate->visits++;
     return true;
-}
-
-static int read_power_state(const struct amd_gate *gate)
-{
-    return gate->power.is_open ? pci_reread_power_state(gate->power.fd) : GPUGAUGE_OK;
 }
 
 /* Such a card keeps its files, and reads as all ones. So does any virtual function's vendor. */
@@ -57,52 +39,59 @@ static bool is_off_the_bus(const struct amd_gate *gate)
         uint32_t ids, command, class_and_revision;
     } config = { 0 };
     size_t length;
-    int fd;
+    int fd = -1;
 
-    if (!file_open(gate->folder, "config", &fd))
+    if (gate->folder.is_open && !file_open(gate->folder.fd, "config", &fd))
         file_reread(fd, &config, sizeof(config), &length);
     file_close(&fd);
     return config.class_and_revision == UINT32_MAX;
 }
 
-static int find_state(struct amd_gate *gate)
+static int find_state(struct amd_gate *gate, int64_t now)
 {
     bool was_lost = gate->state == GPUGAUGE_E_LOST;
 
     if (!gate->card.path[0])
         return GPUGAUGE_OK; /* Known from the compute driver alone: it has no files to guard. */
-    if ((was_lost || !is_in_place(gate)) && !visit(gate))
+    if ((was_lost || !kept_file_is_current(&gate->folder, gate->root, gate->card.path, now)) &&
+        !visit(gate, now))
         return GPUGAUGE_E_LOST;
-    if (gate->power.is_open)
-        kept_file_renew(&gate->power, gate->folder, POWER_STATE);
+    if (gate->power.file.is_open)
+        kept_file_renew(&gate->power.file, gate->folder.fd, PCI_POWER_FILE, now);
 
-    int state = read_power_state(gate);
+    int state = gate->state ? pci_power_read(&gate->power) : pci_power_check(&gate->power, now);
 
     return !state && was_lost && is_off_the_bus(gate) ? GPUGAUGE_E_LOST : state;
 }
 
 int amd_gate_check(struct amd_gate *gate, int64_t now)
 {
-    if (now >= gate->trusted_until_ns || gate->state == GPUGAUGE_E_ASLEEP) {
-        unsigned mark = shortage_mark();
+    bool is_down = gate->state == GPUGAUGE_E_LOST || gate->state == GPUGAUGE_E_TIMEOUT;
+    unsigned mark = shortage_mark();
 
-        gate->state = find_state(gate);
-        gate->checks++;
-        gate->trusted_until_ns = now + PCI_STAYS_AWAKE;
-        if (shortage_since(mark)) { /* The card may be anything, even asleep. */
-            amd_gate_close(gate);
-            gate->state = GPUGAUGE_E_INVALID;
-            gate->trusted_until_ns = 0;
-        }
+    if (is_down && now - gate->checked_ns < RETRY_AFTER)
+        return gate->state;
+    gate->checked_ns = now;
+    gate->state = find_state(gate, now);
+    if (shortage_since(mark)) { /* The card may be anything, even asleep. */
+        amd_gate_close(gate);
+        gate->state = GPUGAUGE_E_INVALID;
     }
     return gate->state;
+}
+
+int amd_gate_list(const struct amd_gate *gate, const char *name, struct listing *listing)
+{
+    *listing = (struct listing){ 0 };
+    return gate->folder.is_open ? listing_read(gate->folder.fd, name, listing)
+                                : GPUGAUGE_E_UNSUPPORTED;
 }
 
 static bool find_hwmon(struct amd_gate *gate)
 {
     struct listing devices;
 
-    if (!gate->hwmon[0] && listing_read(gate->folder, "hwmon", &devices) != GPUGAUGE_E_INVALID) {
+    if (!gate->hwmon[0] && amd_gate_list(gate, "hwmon", &devices) != GPUGAUGE_E_INVALID) {
         text_copy(gate->hwmon, sizeof(gate->hwmon),
                   devices.count > 0 ? devices.entries[0]->d_name : ".");
         listing_free(&devices);
@@ -115,16 +104,17 @@ static int renew(struct amd_gate *gate, struct kept_file *file, const char *name
     const char *sensor = text_after(name, "hwmon/");
     char path[128];
 
-    if (gate->folder < 0)
+    if (!gate->folder.is_open)
         return gate->state ? gate->state : GPUGAUGE_E_UNSUPPORTED;
     if (!sensor)
-        return kept_file_renew(file, text_after(name, "sys/") ? gate->root : gate->folder, name);
+        return kept_file_renew(file, text_after(name, "sys/") ? gate->root : gate->folder.fd, name,
+                               gate->checked_ns);
     if (!find_hwmon(gate))
         return GPUGAUGE_E_INVALID;
     text_format(path, sizeof(path), "hwmon/%s/%s", gate->hwmon, sensor);
 
     bool was_open = file->is_open;
-    int status = kept_file_renew(file, gate->folder, path);
+    int status = kept_file_renew(file, gate->folder.fd, path, gate->checked_ns);
 
     if (status && was_open) /* The driver may have been bound anew, with another number. */
         gate->hwmon[0] = '\0';
@@ -153,7 +143,7 @@ static int explain_failed_read(struct amd_gate *gate, int errno_value)
 
     /* From a read, these two mean asleep or in a reset. A lack of rights shows at open(). */
     if (errno_value == EPERM || errno_value == EBUSY)
-        return gate->state = read_power_state(gate) ? GPUGAUGE_E_ASLEEP : GPUGAUGE_E_LOST;
+        return gate->state = pci_power_read(&gate->power) ? GPUGAUGE_E_ASLEEP : GPUGAUGE_E_LOST;
     if (status == GPUGAUGE_E_UNSUPPORTED)
         return status;
     if (status == GPUGAUGE_E_LOST || status == GPUGAUGE_E_TIMEOUT)
@@ -162,31 +152,30 @@ static int explain_failed_read(struct amd_gate *gate, int errno_value)
     return gate->state ? gate->state : status;
 }
 
-int amd_gate_read(struct amd_gate *gate, struct card_file *file, const char *name, off_t offset,
+int amd_gate_read(struct amd_gate *gate, struct kept_file *file, const char *name, off_t offset,
                   void *buffer, size_t size, size_t *length)
 {
     *length = 0;
     if (gate->state)
         return gate->state;
-    if (!file->kept.is_open || file->check != gate->checks) {
-        int status = renew(gate, &file->kept, name);
 
-        if (status)
-            return status;
-        file->check = gate->checks;
-    }
+    int status =
+        kept_file_is_trusted(file, gate->checked_ns) ? GPUGAUGE_OK : renew(gate, file, name);
 
-    ssize_t got = TEMP_FAILURE_RETRY(pread(file->kept.fd, buffer, size, offset));
+    if (status)
+        return status;
+
+    ssize_t got = TEMP_FAILURE_RETRY(pread(file->fd, buffer, size, offset));
 
     if (got < 0) {
-        card_file_close(file);
+        kept_file_close(file);
         return explain_failed_read(gate, errno);
     }
     *length = (size_t)got;
     return GPUGAUGE_OK;
 }
 
-int amd_gate_read_text(struct amd_gate *gate, struct card_file *file, const char *name,
+int amd_gate_read_text(struct amd_gate *gate, struct kept_file *file, const char *name,
                        char *buffer, size_t size)
 {
     size_t length;
@@ -194,9 +183,4 @@ int amd_gate_read_text(struct amd_gate *gate, struct card_file *file, const char
 
     buffer[length] = '\0';
     return status;
-}
-
-void card_file_close(struct card_file *file)
-{
-    kept_file_close(&file->kept);
 }

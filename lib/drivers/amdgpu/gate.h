@@ -4,28 +4,18 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "drivers/amdgpu/cards.h"
-#include "drivers/kept_file.h"
+#include "drivers/pci_sysfs.h"
 
 struct amd_gate {
     int root;
     struct amd_card card;
-    int folder;
-    struct kept_file power;
-    ino_t inode;
+    struct kept_file folder;
+    struct pci_power power;
     char hwmon[32];  /* The folder under hwmon/, once it has been looked for. */
     unsigned visits; /* How often the card has been found. */
-    unsigned checks; /* How often its state has been looked at. */
     int state;       /* GPUGAUGE_OK, _ASLEEP, _LOST or _TIMEOUT. */
-    int64_t trusted_until_ns;
-};
-
-/* Start from all zeros. */
-struct card_file {
-    struct kept_file kept;
-    unsigned check; /* The gate's, in which it was last found to be current. */
+    int64_t checked_ns;
 };
 
 void amd_gate_init(struct amd_gate *gate, int root, const struct amd_card *card);
@@ -40,15 +30,16 @@ int amd_gate_check(struct amd_gate *gate, int64_t now);
  */
 bool amd_gate_has(struct amd_gate *gate, const char *name);
 
+/* Of a folder under the card's. */
+int amd_gate_list(const struct amd_gate *gate, const char *name, struct listing *listing);
+
 /* One pread(). The file is opened when need be, and closed after a failure. */
-int amd_gate_read(struct amd_gate *gate, struct card_file *file, const char *name, off_t offset,
+int amd_gate_read(struct amd_gate *gate, struct kept_file *file, const char *name, off_t offset,
                   void *buffer, size_t size, size_t *length);
 
 /* The same from the start, with a NUL added. */
-int amd_gate_read_text(struct amd_gate *gate, struct card_file *file, const char *name,
+int amd_gate_read_text(struct amd_gate *gate, struct kept_file *file, const char *name,
                        char *buffer, size_t size);
 
 /* After an answer that made no sense: GPUGAUGE_E_LOST if the card is off the bus, else _INVALID. */
 int amd_gate_suspect(struct amd_gate *gate);
-
-void card_file_close(struct card_file *file);

@@ -46,7 +46,7 @@ static int bind_gpu(struct gpugauge_device *device, struct binding *binding)
     enum metric_id metric = binding->metric;
 
     if (metric == METRIC_SDMA_TIME)
-        return kfd_totals_bind(&gpu->unit.totals, binding);
+        return kfd_processes_bind(&gpu->unit.processes, binding);
     if (metric == METRIC_PAGE_FAULT_EVENT || metric == METRIC_RESET_EVENT)
         return kfd_events_bind(&gpu->events, binding);
     if ((gpu->unit.sensors.traits & CHIP_TWO_DIES) && is_of_power_domain(metric))
@@ -66,7 +66,7 @@ static int bind_partition(struct gpugauge_device *device, struct binding *bindin
     struct amd_unit *unit = device->driver_data;
 
     if (binding->metric == METRIC_SDMA_TIME || binding->metric == METRIC_MEMORY_USED)
-        return kfd_totals_bind(&unit->totals, binding);
+        return kfd_processes_bind(&unit->processes, binding);
     return amd_sensors_bind(&unit->sensors, binding);
 }
 
@@ -76,7 +76,7 @@ static int list_processes(struct gpugauge_device *device, struct usage_list *usa
 
     if (!device->parent && unit->gpu->partitioned)
         return GPUGAUGE_OK; /* They are on its partitions. */
-    return kfd_list_processes(unit->gpu->machine->root, &unit->kfd_ids, device, usages);
+    return kfd_processes_list(&unit->processes, device, usages);
 }
 
 static const struct device_ops gpu_ops = { bind_gpu, amd_describe_gpu, list_processes,
@@ -107,7 +107,6 @@ static int add_device(struct amd_unit *unit, struct amd_gpu *gpu, struct device_
     unit->device = device;
     unit->gpu = gpu;
     unit->kfd_number = -1;
-    kfd_totals_init(&unit->totals, &gpu->gates[LANE_SLOW], &unit->kfd_ids);
     return GPUGAUGE_OK;
 }
 
@@ -147,8 +146,11 @@ int amd_gpu_add(const struct machine *machine, const struct amd_card *card,
     amd_sensors_init(&gpu->unit.sensors, &gpu->gates[LANE_FAST],
                      amd_chip_find_traits(machine->root, card), node);
     amd_ras_init(&gpu->ras, &gpu->gates[LANE_SLOW]);
-    kfd_events_init(&gpu->events, &gpu->gates[LANE_SLOW], &gpu->unit.kfd_ids);
+    kfd_events_init(&gpu->events, &gpu->gates[LANE_SLOW], &gpu->kfd_ids);
     identify(gpu);
+    kfd_roster_init(&gpu->roster, &gpu->gates[LANE_SLOW], &gpu->kfd_ids,
+                    gpu->unit.device->unified_memory);
+    kfd_processes_init(&gpu->unit.processes, &gpu->roster, 0);
     *out = gpu;
     return GPUGAUGE_OK;
 }
@@ -173,8 +175,7 @@ int amd_gpu_add_partition(struct amd_gpu *gpu, const struct kfd_node *node,
     text_copy(device->name, sizeof(device->name), device->parent->name);
     amd_format_uuid(node->unique_id, device->uuid, sizeof(device->uuid));
     amd_sensors_init_partition(&unit->sensors, &gpu->unit.sensors, node);
-    kfd_node_read_memory(gpu->machine->root, &unit->sensors.node);
-    unit->kfd_ids.items[0] = node->gpu_id;
+    kfd_processes_init(&unit->processes, &gpu->roster, node->gpu_id);
     unit->kfd_number = (int)node->number;
     unit->next_partition = gpu->unit.next_partition;
     gpu->unit.next_partition = unit;
@@ -205,7 +206,7 @@ int amd_gpus_share_power(struct amd_gpu *first, struct amd_gpu *second)
 static void close_unit(struct amd_unit *unit)
 {
     amd_sensors_close(&unit->sensors);
-    kfd_totals_close(&unit->totals);
+    kfd_processes_close(&unit->processes);
 }
 
 void amd_gpu_free(struct amd_gpu *gpu)
@@ -222,6 +223,7 @@ void amd_gpu_free(struct amd_gpu *gpu)
     }
     fabric_telemetry_free(gpu->telemetry);
     kfd_events_close(&gpu->events);
+    kfd_roster_close(&gpu->roster);
     amd_ras_close(&gpu->ras);
     close_unit(&gpu->unit);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)

@@ -3,6 +3,7 @@
 
 #include "drivers/amdgpu/fabric_telemetry.h"
 #include "drivers/amdgpu/kfd_events.h"
+#include "drivers/amdgpu/kfd_processes.h"
 #include "drivers/amdgpu/ras.h"
 #include "drivers/amdgpu/sensors.h"
 #include "drivers/driver.h"
@@ -13,11 +14,13 @@ struct amd_unit {
     struct amd_gpu *gpu;
     struct amd_unit *next_partition; /* Retired ones too. Discovery's. */
 
-    /* Discovery renews these, since partitioning one GPU renumbers the nodes of the others. */
-    atomic_int kfd_number; /* Of its first node; negative if it has none. */
-    struct kfd_ids kfd_ids;
+    /*
+     * Of its first node; negative if it has none. Discovery renews it, since partitioning one GPU
+     * renumbers the nodes of the others.
+     */
+    atomic_int kfd_number;
 
-    struct kfd_totals totals;
+    struct kfd_processes processes;
     struct amd_sensors sensors;
 };
 
@@ -33,6 +36,8 @@ struct amd_gpu {
     const struct machine *machine;
     struct amd_card card; /* As first found. A gate's copy follows it when it is renumbered. */
     atomic_bool partitioned;
+    struct kfd_ids kfd_ids;
+    struct kfd_roster roster;
     struct amd_gate gates[LANE_COUNT];
     struct amd_sibling *sibling;
     struct amd_ras ras;

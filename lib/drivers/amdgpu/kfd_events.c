@@ -10,6 +10,7 @@
 #include "drivers/kernel_log.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/shortage.h"
 #include "os/text.h"
 
 /* From <linux/kfd_ioctl.h>, which does not compile without libdrm's headers. */
@@ -122,13 +123,16 @@ static void close_log(struct kfd_events *events)
     events->log = NULL;
 }
 
+/* A shortage is no reason to fall back on the stream, so then it is tried again. */
 static void open_log(struct kfd_events *events)
 {
+    unsigned mark = shortage_mark();
+
     if (!(events->log = malloc(sizeof(*events->log))))
         return;
-    events->tried_log = true;
     if (kernel_log_open(events->log, events->gate->root) || lseek(events->log->fd, 0, SEEK_END) < 0)
         close_log(events);
+    events->tried_log = !shortage_since(mark);
 }
 
 static int drain_log(struct kfd_events *events)
@@ -164,6 +168,8 @@ static int read_events(struct source *source, int64_t now, struct channel *const
 
     if (!events->tried_log)
         open_log(events);
+    if (!events->tried_log)
+        return GPUGAUGE_E_INVALID;
     date_arrivals(events, now);
 
     int status = events->log ? drain_log(events) : drain_streams(events, now);

@@ -1,7 +1,8 @@
 /* Page faults and resets: from the kernel's log, or else from the compute driver's stream. */
 #pragma once
 
-#include "drivers/amdgpu/kfd_processes.h"
+#include "drivers/amdgpu/kfd_roster.h"
+#include "model/channel.h"
 
 struct kernel_log;
 

@@ -15,7 +15,7 @@ struct ras_block {
     char name[32];
     char path[64];
     bool defers;
-    struct card_file file;
+    struct kept_file file;
     bool fresh; /* The rest is of this read of the source. */
     int status;
     char text[96];
@@ -147,7 +147,7 @@ static int list_blocks(struct amd_ras *ras, struct amd_gate *gate)
 
     if (status || ras->listed)
         return status;
-    if (listing_read(gate->folder, "ras", &files) == GPUGAUGE_E_INVALID && gate->folder >= 0)
+    if (amd_gate_list(gate, "ras", &files) == GPUGAUGE_E_INVALID)
         return GPUGAUGE_E_INVALID;
     for (size_t i = 0; !status && i < files.count; i++) {
         ras->has_pages = ras->has_pages || strcmp(files.entries[i]->d_name, BAD_PAGES) == 0;
@@ -214,7 +214,7 @@ void amd_ras_init(struct amd_ras *ras, struct amd_gate *gate)
 void amd_ras_close(struct amd_ras *ras)
 {
     for (size_t i = 0; i < ras->count; i++)
-        card_file_close(&ras->blocks[i].file);
-    card_file_close(&ras->pages_file);
+        kept_file_close(&ras->blocks[i].file);
+    kept_file_close(&ras->pages_file);
     free(ras->blocks);
 }

@@ -10,7 +10,7 @@ struct amd_ras {
     struct source counts;
     struct source pages;
     struct amd_gate *gate; /* The slow lane's. */
-    struct card_file pages_file;
+    struct kept_file pages_file;
 
     /* Listed by the first binding, and fixed from then on. */
     bool listed;

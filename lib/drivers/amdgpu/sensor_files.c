@@ -74,6 +74,6 @@ int sensor_file_fetch(struct sensor_file *file, enum sensor_file_id id, struct a
     if (!file->status)
         file->status = parse(file, id, text_trim(text));
     if (file->status || is_constant)
-        card_file_close(&file->kept);
+        kept_file_close(&file->kept);
     return file->status;
 }

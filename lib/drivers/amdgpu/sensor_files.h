@@ -55,7 +55,7 @@ enum sensor_file_id {
 };
 
 struct sensor_file {
-    struct card_file kept;
+    struct kept_file kept;
     uint64_t round;           /* In which it was last read; 0 for never. */
     unsigned absent_in_visit; /* In which of the gate's it turned out not to exist. */
     bool has_existed;         /* Then an absence may pass. */

@@ -5,9 +5,6 @@
 #include "os/clock.h"
 #include "os/text.h"
 
-/* For so long, one read of the GPU's table serves all its partitions. */
-#define SHARED_FOR MILLISECOND
-
 /* Binding asks only which fields there are, and for that an older table will do. */
 #define SHAPE_KEPT_FOR (100 * MILLISECOND)
 
@@ -21,41 +18,55 @@ static int read_table(struct amd_sensors *sensors)
     int parsed = gpu_metrics_parse(&sensors->table, layouts, sensors->table_bytes, length);
 
     if (!status && parsed == GPUGAUGE_E_INVALID) {
-        card_file_close(&sensors->table_file);
+        kept_file_close(&sensors->table_file);
         status = amd_gate_suspect(sensors->gate);
     }
     sensors->table_ns = sensors->now;
     return sensors->table_status = status ? status : parsed;
 }
 
+static bool knows_shape(const struct amd_sensors *owner, int64_t now)
+{
+    return owner->table_ns && owner->table_status != GPUGAUGE_E_INVALID &&
+           now - owner->table_ns < SHAPE_KEPT_FOR;
+}
+
+/* One read of the GPU's table serves each of its partitions once, while it is the driver's latest.
+ */
 static int share_table(struct amd_sensors *sensors)
 {
     struct amd_sensors *whole = sensors->whole;
+    bool is_fresh =
+        whole->table_ns != sensors->table_ns && sensors->now - whole->table_ns < GPU_METRICS_PERIOD;
 
-    if (whole->table_ns == sensors->table_ns || sensors->now - whole->table_ns > SHARED_FOR) {
+    if (!(sensors->is_binding ? knows_shape(whole, sensors->now) : is_fresh)) {
         whole->now = sensors->now;
         read_table(whole);
     }
     sensors->table = whole->table;
     gpu_metrics_narrow(&sensors->table, sensors->node.partition, sensors->node.xcd_count);
-    sensors->table_ns = whole->table_ns;
+    sensors->table_ns = sensors->is_binding ? 0 : whole->table_ns;
     return sensors->table_status = whole->table_status;
 }
 
 int amd_sensors_renew_table(struct amd_sensors *sensors)
 {
     sensors->table_round = sensors->round;
-    if (sensors->table_name[0] &&
-        (read_table(sensors) != GPUGAUGE_E_UNSUPPORTED || !sensors->whole))
+    if (!sensors->table_name[0])
+        return share_table(sensors);
+    if (sensors->is_binding && knows_shape(sensors, sensors->now))
+        return sensors->table_status;
+    if (read_table(sensors) != GPUGAUGE_E_UNSUPPORTED || !sensors->whole)
         return sensors->table_status;
     sensors->table_name[0] = '\0'; /* Only newer drivers give each partition a table. */
     return share_table(sensors);
 }
 
-static int begin_round(struct amd_sensors *sensors, int64_t now)
+static int begin_round(struct amd_sensors *sensors, int64_t now, bool is_binding)
 {
     sensors->round++;
     sensors->now = now;
+    sensors->is_binding = is_binding;
     return amd_gate_check(sensors->gate, now);
 }
 
@@ -104,7 +115,7 @@ static int read_source(struct source *source, int64_t now, struct channel *const
 
     if (channels[0]->reading.device->retired)
         return GPUGAUGE_E_LOST;
-    if (begin_round(sensors, now))
+    if (begin_round(sensors, now, false))
         return end_round(sensors);
     for (size_t i = 0; i < count; i++) {
         const struct recipe *recipe = channels[i]->data;
@@ -182,12 +193,8 @@ int amd_sensors_bind(struct amd_sensors *sensors, struct binding *binding)
 
     if (!quantity)
         return GPUGAUGE_E_UNSUPPORTED;
-    if (begin_round(sensors, gpugauge_now()))
+    if (begin_round(sensors, gpugauge_now(), true))
         return end_round(sensors);
-    if (sensors->table_name[0] && sensors->table_ns &&
-        sensors->table_status != GPUGAUGE_E_INVALID &&
-        sensors->now - sensors->table_ns < SHAPE_KEPT_FOR)
-        sensors->table_round = sensors->round;
     for (; !status && quantity->recipes; quantity++)
         status = bind_quantity(sensors, binding, quantity, &in_doubt);
     if (!status)
@@ -199,7 +206,7 @@ int amd_sensors_probe(struct amd_sensors *sensors, enum metric_id metric, double
 {
     struct gpugauge_reading reading = { .metric = &catalogue[metric] };
 
-    if (!begin_round(sensors, gpugauge_now()))
+    if (!begin_round(sensors, gpugauge_now(), true))
         follow(sensors, amd_quantities[metric]->recipes, 0, &reading);
     *value = reading.value;
     return sensors->gate->state ? end_round(sensors) : reading.status;
@@ -235,8 +242,8 @@ void amd_sensors_init_partition(struct amd_sensors *sensors, struct amd_sensors 
 void amd_sensors_close(struct amd_sensors *sensors)
 {
     for (enum sensor_file_id id = 0; id < FILE_COUNT; id++)
-        card_file_close(&sensors->files[id].kept);
-    card_file_close(&sensors->table_file);
+        kept_file_close(&sensors->files[id].kept);
+    kept_file_close(&sensors->table_file);
     if (sensors->link_visit)
         pci_link_close(&sensors->link);
 }

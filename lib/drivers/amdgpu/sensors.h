@@ -31,6 +31,7 @@ struct amd_sensors {
     /* Within a round, which is one source's read or one binding, nothing is read twice. */
     uint64_t round;
     int64_t now;
+    bool is_binding;
 
     struct sensor_file files[FILE_COUNT];
     struct pci_link link;
@@ -39,7 +40,7 @@ struct amd_sensors {
     uint64_t residency_round;
 
     char table_name[64]; /* "" for a partition that takes its share of the whole's. */
-    struct card_file table_file;
+    struct kept_file table_file;
     uint64_t table_round;
     int64_t table_ns;
     int table_status;

@@ -75,7 +75,8 @@ static const struct traffic_recipe recipes[] = {
       1 },
     /* bnxt_re and efa */
     { "hw_counters", { { "tx_bytes" }, { "rx_bytes" } }, 1 },
-    /* erdma */
+    /* erdma, in the kernel and as Alibaba ships it */
+    { "hw_counters", { { "tx_bytes_cnt" }, { "rx_bytes_cnt" } }, 1 },
     { "hw_counters", { { "hw_tx_bytes_cnt" }, { "hw_rx_bytes_cnt" } }, 1 },
     /* irdma */
     { "hw_counters", { { "ip4OutOctets", "ip6OutOctets" }, { "ip4InOctets", "ip6InOctets" } }, 1 },
@@ -85,13 +86,13 @@ static const struct traffic_recipe recipes[] = {
 };
 
 static int read_bytes(const struct nic *nic, struct port *port, enum direction direction,
-                      const struct traffic_recipe *recipe, uint64_t *bytes)
+                      const struct traffic_recipe *recipe, int64_t now, uint64_t *bytes)
 {
     *bytes = 0;
     for (size_t i = 0; i < TRAFFIC_PARTS && recipe->parts[direction][i]; i++) {
         char text[NUMBER_SIZE];
         uint64_t part;
-        int status = nic_reread(nic, &port->traffic[direction][i], text, sizeof(text));
+        int status = nic_reread(nic, &port->traffic[direction][i], now, text, sizeof(text));
 
         if (status || (status = parse_count(text, &part)))
             return status;
@@ -115,12 +116,12 @@ static int read_traffic(struct source *source, int64_t now, struct channel *cons
 {
     struct nic *nic = CONTAINER_OF(source, struct nic, traffic_source);
 
-    (void)now;
     for (size_t i = 0; i < count; i++) {
         struct channel *channel = channels[i];
         uint64_t bytes;
-        int status = read_bytes(nic, &nic->ports[channel->key],
-                                direction_of(channel->reading.metric->id), channel->data, &bytes);
+        int status =
+            read_bytes(nic, &nic->ports[channel->key], direction_of(channel->reading.metric->id),
+                       channel->data, now, &bytes);
 
         if (status == GPUGAUGE_E_LOST)
             return status;

@@ -70,6 +70,7 @@ static int add_nic(struct rdma *rdma, const char *name, struct device_list *foun
     struct nic *namesake = find_nic(rdma, name);
     struct nic *nic;
     char address[PCI_TEXT_SIZE];
+    unsigned mark = shortage_mark();
 
     nic_find_address(rdma->root, name, address);
     if (namesake && strcmp(namesake->device->pci, address) == 0)
@@ -81,7 +82,13 @@ static int add_nic(struct rdma *rdma, const char *name, struct device_list *foun
         return status == GPUGAUGE_E_SYSTEM ? status : GPUGAUGE_OK;
     text_copy(nic->device->pci, sizeof(nic->device->pci), address);
     nic_identify(nic, rdma->nics);
-    if ((status = device_list_add(found, nic->device))) {
+
+    /* An identity is for good, so one that was read during a shortage is not kept. */
+    int shortage = shortage_since(mark);
+
+    status = shortage ? fail_shortage(shortage, "cannot identify %s", name)
+                      : device_list_add(found, nic->device);
+    if (status) {
         device_free(nic->device);
         nic_free(nic);
         return status;

@@ -122,13 +122,17 @@ int nic_read(const struct nic *nic, const char *path, char *text, size_t size)
     return file_read_text(nic->root, path_of(nic->device->id, path).text, text, size);
 }
 
-int nic_reread(const struct nic *nic, struct port_file *file, char *text, size_t size)
+int nic_reread(const struct nic *nic, struct port_file *file, int64_t now, char *text, size_t size)
 {
     struct path path = path_of(nic->device->id, file->path);
     int status = GPUGAUGE_OK;
 
-    if (!kept_file_is_current(&file->kept, nic->root, path.text) &&
+    if (!kept_file_is_current(&file->kept, nic->root, path.text, now) &&
         !(status = nic_check_presence(nic)))
-        status = kept_file_renew(&file->kept, nic->root, path.text);
-    return status ? status : file_reread_text(file->kept.fd, text, size);
+        status = kept_file_renew(&file->kept, nic->root, path.text, now);
+    if (!status)
+        status = file_reread_text(file->kept.fd, text, size);
+    if (status)
+        kept_file_close(&file->kept);
+    return status;
 }

@@ -55,7 +55,7 @@ void nic_find_address(int root, const char *name, char address[PCI_TEXT_SIZE]);
 bool nic_has(const struct nic *nic, const char *path);
 int nic_list(const struct nic *nic, const char *path, struct listing *listing);
 int nic_read(const struct nic *nic, const char *path, char *text, size_t size);
-int nic_reread(const struct nic *nic, struct port_file *file, char *text, size_t size);
+int nic_reread(const struct nic *nic, struct port_file *file, int64_t now, char *text, size_t size);
 
 /* GPUGAUGE_E_LOST if it has gone, or its name now belongs to another PCI function. */
 int nic_check_presence(const struct nic *nic);

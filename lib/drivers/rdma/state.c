@@ -8,11 +8,11 @@
 enum { PORT_DOWN = 1, PORT_ACTIVE = 4, PORT_ACTIVE_DEFER = 5 };
 
 /* "4: ACTIVE" */
-static int read_state(const struct nic *nic, struct port *port)
+static int read_state(const struct nic *nic, struct port *port, int64_t now)
 {
     char text[32];
     const char *next = text;
-    int status = nic_reread(nic, &port->state, text, sizeof(text));
+    int status = nic_reread(nic, &port->state, now, text, sizeof(text));
 
     if (status)
         return status;
@@ -23,12 +23,13 @@ static int read_state(const struct nic *nic, struct port *port)
 }
 
 /* "400 Gb/sec (4X NDR)" or "2.5 Gb/sec (1X SDR)" */
-static int read_rate(const struct nic *nic, struct port *port, double *bytes_per_second)
+static int read_rate(const struct nic *nic, struct port *port, int64_t now,
+                     double *bytes_per_second)
 {
     char text[48];
     const char *next = text;
     uint64_t gigabits;
-    int status = nic_reread(nic, &port->rate, text, sizeof(text));
+    int status = nic_reread(nic, &port->rate, now, text, sizeof(text));
 
     if (status)
         return status;
@@ -50,9 +51,8 @@ static int read_ports(struct source *source, int64_t now, struct channel *const 
 {
     struct nic *nic = CONTAINER_OF(source, struct nic, port_source);
 
-    (void)now;
     for (size_t i = 0; i < nic->port_count; i++) {
-        nic->ports[i].state_status = read_state(nic, &nic->ports[i]);
+        nic->ports[i].state_status = read_state(nic, &nic->ports[i], now);
         if (nic->ports[i].state_status == GPUGAUGE_E_LOST)
             return GPUGAUGE_E_LOST;
     }
@@ -61,7 +61,7 @@ static int read_ports(struct source *source, int64_t now, struct channel *const 
         double value = port->state_id >= PORT_ACTIVE;
         int status = channels[i]->reading.metric->id == METRIC_RDMA_UP
                          ? port->state_status
-                         : read_rate(nic, port, &value);
+                         : read_rate(nic, port, now, &value);
 
         if (status)
             channel_fail(channels[i], status);
