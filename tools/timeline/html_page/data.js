@@ -47,7 +47,8 @@ function resample(bins, [from, to], count) {
     for (let i = first; i <= last; i++) {
       const inside = Math.min(end, from + (i + 1) * width) - Math.max(begin, from + i * width);
       const weight = Math.max(inside, 1e-9);
-      const column = (columns[i] ??= { low, high, sum: 0, weight: 0 });
+      columns[i] ??= { low, high, sum: 0, weight: 0 };
+      const column = columns[i];
       column.low = Math.min(column.low, low);
       column.high = Math.max(column.high, high);
       column.sum += mean * weight;

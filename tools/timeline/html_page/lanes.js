@@ -12,14 +12,14 @@ const TROUBLES = [
   { text: "no readings", color: "faint", isState: true },
 ];
 
-let regionLanes = [];
+const regionLanes = [];
 let deviceLanes = [];
 
 function planLanes() {
   for (const region of job.regions) {
-    let lane = regionLanes.find((regions) => regions.at(-1).end <= region.begin);
-    if (!lane && regionLanes.length < MOST_REGION_LANES) regionLanes.push((lane = []));
-    (lane ?? regionLanes.at(-1)).push(region);
+    const free = regionLanes.find((regions) => regions.at(-1).end <= region.begin);
+    if (!free && regionLanes.length < MOST_REGION_LANES) regionLanes.push([]);
+    (free ?? regionLanes.at(-1)).push(region);
   }
 
   const shows = (trouble, series) =>

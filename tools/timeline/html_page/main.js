@@ -15,7 +15,7 @@ function showLegend() {
 }
 
 function markShown() {
-  job.devices.forEach((device, i) => byId("legend").children[i].setAttribute("aria-pressed", device.isShown));
+  for (const { place, isShown } of job.devices) byId("legend").children[place].setAttribute("aria-pressed", isShown);
 }
 
 function setTheme(isDark) {
