@@ -132,11 +132,12 @@ def test_a_region_tells_of_itself_and_a_click_zooms_to_it(browser, show, job):
     assert window(browser) == (19, 41)
 
 
-def test_throttling_is_on_the_lane_of_its_gpu(browser, show, job):
+def test_throttling_and_silence_are_on_the_lane_of_their_gpu(browser, show, job):
     show(job)
 
-    assert tooltip(browser, *point(browser, 30, "#lanes", down=26)) == "gpu1 throttled: power"
-    assert browser.text("#key") == "at its power or current limit"
+    assert tooltip(browser, *point(browser, 30, "#lanes", down=44)) == "gpu1 throttled: power"
+    assert tooltip(browser, *point(browser, 65, "#lanes", down=26)) == "gpu0 silent"
+    assert browser.text("#key") == "at its power or current limit\nno readings"
 
 
 def test_a_gap_is_drawn_as_a_gap(browser, show, job):

@@ -112,6 +112,16 @@ def test_a_slow_log_has_no_gaps(tmp_path):
     assert page.gaps("gpu0", "power_watts") == []
 
 
+@pytest.mark.parametrize(("pace", "pause"), [(0.1, 2), (10, 50)])
+def test_a_silence_is_an_absence_whatever_the_pace(tmp_path, pace, pause):
+    times = [tick * pace + (pause - pace) * (tick > 10) for tick in range(20)]
+    page = Page(tmp_path, power_log(tmp_path, [(time, 100) for time in times]))
+    ((begin, end, state, *_),) = page.bins("gpu0", None)
+
+    assert (begin, end) == pytest.approx((10 * pace, 10 * pace + pause), abs=2e-3)
+    assert page.facts["states"][state] == "silent"
+
+
 def test_a_lost_gpu_has_one_absence_and_no_values(tmp_path):
     record(tmp_path / "r.db", "--count=40", scenario="lost=gpu1")
 

@@ -8,7 +8,7 @@ import pytest
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
 from support.project import gpugauge, gpugauge_json
-from support.recording import FORMAT_1, column, edited, query, record
+from support.recording import FORMAT_1, column, edited, from_fixed_sql, query, record
 
 Event = protos.TrackEvent
 
@@ -120,6 +120,23 @@ def test_an_event_is_an_instant_and_a_lost_gpu_a_slice(trace):
     assert [when] == column(FORMAT_1, "SELECT time_ns FROM events")
     assert gap.name == "lost"
     assert [begin] == column(FORMAT_1, "SELECT min(time_ns) FROM samples WHERE status = 'lost'")
+
+
+def test_each_spell_without_readings_is_a_slice_even_if_the_device_said_nothing(tmp_path):
+    hang = "DELETE FROM polls WHERE layout = 1 AND time_ns BETWEEN 1001.1e9 AND 1002.9e9"
+    trace = Trace(tmp_path, from_fixed_sql(tmp_path / "a.db", hang))
+
+    def spells(device):
+        found = trace.slices(f"{device} no readings")
+        return [(begin / 1e9, end / 1e9, event.name) for begin, end, event in found]
+
+    assert spells("gpu1") == [(1001, 1003, "silent")]
+    assert spells("mlx5_0") == [
+        (1004.6, 1004.7, "asleep"),
+        (1004.7, 1004.8, "lost"),
+        (1004.8, 1004.8, "timeout"),
+    ]
+    assert "gpu0 no readings" not in trace.events
 
 
 def test_its_clocks_are_those_of_the_machine(tmp_path):

@@ -8,13 +8,13 @@
 #include "output/report_parts.h"
 #include "timeline/html_regions.h"
 #include "timeline/html_tracer.h"
+#include "timeline/presence.h"
 
 enum { MOST_EVENTS_OF_DEVICE = 200 };
 
 struct device_story {
     const struct gpugauge_device *device; /* NULL if it had no readings. */
-    int64_t heard_ns;
-    int state;
+    struct presence presence;
     struct curve *absences; /* Their value is the state. NULL if it always answered. */
     size_t event_count;
 };
@@ -57,17 +57,10 @@ static void add_event(struct html *html, struct device_story *story,
     json_put(object, "text", json_of_text(text));
 }
 
-static void follow_state(struct html *html, struct device_story *story,
-                         const struct gpugauge_reading *reading)
+static void add_absence(struct html *html, struct device_story *story, struct absence absence)
 {
-    if (reading->time_ns <= story->heard_ns ||
-        (reading->status && !status_is_device_state(reading->status)))
-        return;
-    if (story->state)
-        curves_add_value(&html->curves, &story->absences,
-                         (struct period){ story->heard_ns, reading->time_ns }, story->state);
-    story->heard_ns = reading->time_ns;
-    story->state = reading->status;
+    if (absence.state)
+        curves_add_value(&html->curves, &story->absences, absence.period, absence.state);
 }
 
 static void take(struct timeline_writer *writer, const struct gpugauge_reading *readings,
@@ -89,7 +82,7 @@ static void take(struct timeline_writer *writer, const struct gpugauge_reading *
         if (reading->metric->kind == GPUGAUGE_METRIC_EVENT) {
             add_event(html, story, reading);
         } else {
-            follow_state(html, story, reading);
+            add_absence(html, story, presence_follow(&story->presence, reading));
             tracer_feed(&html->series[reading->series], &html->curves, reading);
         }
     }
@@ -133,8 +126,8 @@ static json_t *json_of_facts(const struct html *html, const struct report *repor
     json_t *facts = must(json_object());
     json_t *states = json_put(facts, "states", json_array());
 
-    for (int status = GPUGAUGE_OK; status <= GPUGAUGE_E_TIMEOUT; status++)
-        json_push(states, json_of_text(gpugauge_status_name(status)));
+    for (int state = GPUGAUGE_OK; state <= ABSENCE_SILENT; state++)
+        json_push(states, json_of_text(absence_name(state)));
     json_put(facts, "version", json_of_text(gpugauge_version()));
     json_put(facts, "notice", json_of_text(timeline->simulated ? SIMULATED_NOTICE : NULL));
     json_put(facts, "job", json_of_text(timeline->facts ? timeline->facts->job : NULL));
@@ -239,6 +232,8 @@ static void print_page(struct html *html, const struct report *report)
 {
     for (size_t i = 0; i < html->series_capacity; i++)
         tracer_finish(&html->series[i], &html->curves);
+    for (size_t i = 0; i < html->device_capacity; i++)
+        add_absence(html, &html->devices[i], html->devices[i].presence.current);
 
     json_t *facts = json_of_facts(html, report);
 

@@ -8,6 +8,7 @@
 #include "output/human.h"
 #include "output/memory.h"
 #include "timeline/perfetto_packets.h"
+#include "timeline/presence.h"
 
 enum { NAME_SIZE = 512 };
 
@@ -21,11 +22,11 @@ struct series_tracks {
 };
 
 struct device_tracks {
+    const struct gpugauge_device *device;
     uint64_t group;
     uint64_t events;
     uint64_t gaps;
-    struct period gap;
-    int gap_status; /* GPUGAUGE_OK while it answers. */
+    struct presence presence;
 };
 
 struct perfetto {
@@ -61,6 +62,7 @@ static struct device_tracks *get_device(struct perfetto *perfetto,
         text_format(name, sizeof(name), "%s ", member->host);
     text_append(name, sizeof(name), "%s%s%s%s", device->id, *device->name ? ": " : "", device->name,
                 get_label(perfetto));
+    tracks->device = device;
     tracks->group = trace_add_track(&perfetto->trace, 0, name, NULL);
     return tracks;
 }
@@ -89,30 +91,16 @@ static void add_event(struct perfetto *perfetto, const struct gpugauge_reading *
                     text, details, ARRAY_LEN(details));
 }
 
-static void end_gap(struct perfetto *perfetto, struct device_tracks *tracks)
-{
-    if (tracks->gap_status)
-        trace_add_slice(&perfetto->trace, tracks->gaps, tracks->gap,
-                        gpugauge_status_name(tracks->gap_status), NULL, 0);
-    tracks->gap_status = GPUGAUGE_OK;
-}
-
 /* A counter track holds its last value and cannot show a gap, so a slice beside it does. */
-static void follow_state(struct perfetto *perfetto, const struct gpugauge_reading *reading)
+static void add_absence(struct perfetto *perfetto, struct device_tracks *tracks,
+                        struct absence absence)
 {
-    struct device_tracks *tracks = get_device(perfetto, reading->device);
-
-    if (reading->time_ns < tracks->gap.end_ns)
-        return;
-    tracks->gap.end_ns = reading->time_ns;
-    if (!reading->status)
-        end_gap(perfetto, tracks);
-    if (tracks->gap_status || !status_is_device_state(reading->status))
+    if (!absence.state)
         return;
     if (!tracks->gaps)
-        tracks->gaps = add_track(perfetto, reading->device, "no readings", "", NULL);
-    tracks->gap.begin_ns = reading->time_ns;
-    tracks->gap_status = reading->status;
+        tracks->gaps = add_track(perfetto, tracks->device, "no readings", "", NULL);
+    trace_add_slice(&perfetto->trace, tracks->gaps, absence.period, absence_name(absence.state),
+                    NULL, 0);
 }
 
 static void write_value(struct perfetto *perfetto, struct series_tracks *tracks,
@@ -175,10 +163,10 @@ static void take(struct timeline_writer *writer, const struct gpugauge_reading *
     struct perfetto *perfetto = CONTAINER_OF(writer, struct perfetto, writer);
 
     for (const struct gpugauge_reading *reading = readings; reading < readings + count; reading++) {
+        struct device_tracks *tracks = get_device(perfetto, reading->device);
         bool is_event = reading->metric->kind == GPUGAUGE_METRIC_EVENT;
 
-        if (!is_event)
-            follow_state(perfetto, reading);
+        add_absence(perfetto, tracks, presence_follow(&tracks->presence, reading));
         if (!reading->status)
             (is_event ? add_event : add_value)(perfetto, reading);
     }
@@ -249,7 +237,7 @@ static void finish(struct timeline_writer *writer, const struct report *report)
             write_value(perfetto, tracks, &tracks->latest);
     }
     for (size_t i = 0; i < perfetto->device_capacity; i++)
-        end_gap(perfetto, &perfetto->devices[i]);
+        add_absence(perfetto, &perfetto->devices[i], perfetto->devices[i].presence.current);
     if (report)
         add_regions(perfetto, report);
     free(perfetto->series);
