@@ -2,6 +2,8 @@ import json
 import os
 from datetime import UTC, datetime
 
+import pytest
+
 from support.project import devices, gpugauge, gpugauge_json
 from support.recording import FORMAT_1, column, edited, record, values
 
@@ -78,6 +80,14 @@ def test_recorded_processes_are_not_looked_up_on_this_machine(tmp_path):
     listed = gpugauge_json("ps", "--replay", path, "-d2", env={"GPUGAUGE_ROOT": ""})["processes"]
 
     assert [(each["pid"], each["name"]) for each in listed] == [(os.getpid(), "recorded")]
+
+
+@pytest.mark.parametrize("nonsense", ["9e999", "-5", "'text'"])
+def test_nonsense_about_a_process_is_unknown(tmp_path, nonsense):
+    script = f"UPDATE usages SET memory_bytes = {nonsense}, utilization_ratio = {nonsense}"
+    table = gpugauge("ps", "--replay", edited(tmp_path / "a.db", script), "-d2").stdout
+
+    assert table.splitlines()[-1].split()[2:6] == ["-"] * 4
 
 
 def test_a_replay_is_never_measured_or_recorded(tmp_path):

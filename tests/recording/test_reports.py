@@ -108,6 +108,14 @@ def test_a_window_is_the_first_region_and_keeps_the_marks_in_it():
     assert "outside the readings" in gpugauge("report", FORMAT_1, "--to=1h", status=1).stderr
 
 
+def test_a_window_may_start_at_zero_in_any_unit():
+    assert regions(FORMAT_1, "--from=0ms") == regions(FORMAT_1)
+
+
+def test_an_export_does_not_share_standard_output_with_the_report():
+    assert "need a file" in gpugauge("report", FORMAT_1, "--html=-", status=2).stderr
+
+
 def test_devices_and_metrics_can_be_chosen():
     rows = samples(FORMAT_1, "-d", "gpu2,nics", "-m", "power_watts,rdma_receive_*")
 

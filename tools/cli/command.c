@@ -90,6 +90,16 @@ static const char *extend(const char *list, const char *more)
     return longer;
 }
 
+static void check_metrics(const char *list)
+{
+    int status = selection_parse_metrics(&(struct selection){ 0 }, list);
+
+    if (!status)
+        return;
+    command_fail();
+    exit(status == GPUGAUGE_E_SYSTEM ? EXIT_FAILURE : EXIT_USAGE);
+}
+
 static error_t parse_shared(int key, char *text, struct argp_state *state)
 {
     switch (key) {
@@ -97,10 +107,7 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
         shared.devices = extend(shared.devices, text);
         return 0;
     case 'm':
-        if (selection_parse_metrics(&(struct selection){ 0 }, text)) {
-            command_fail();
-            exit(EXIT_USAGE);
-        }
+        check_metrics(text);
         shared.metrics = extend(shared.metrics, text);
         return 0;
     case KEY_FORMAT:

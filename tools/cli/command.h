@@ -47,8 +47,7 @@ struct shared_options {
 
 extern struct shared_options shared;
 
-/* Parse the arguments, run the command, and see that its output arrived. Returns the exit status.
- */
+/* Parse the arguments, run the command and see that its output arrived. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
 
 /* Whether this is a shared option whose value is the next argument. */

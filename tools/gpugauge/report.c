@@ -46,7 +46,7 @@ static bool holds_readings(const char *path)
             input.st_ino == target.st_ino)
             return true;
     }
-    return recording_is_database(path) || (strcmp(path, "-") != 0 && smi_log_is_log(path));
+    return recording_is_database(path) || smi_log_is_log(path);
 }
 
 static int start_export(struct extra_file *export, struct job *job)
@@ -104,7 +104,7 @@ static int run(void)
 static int64_t parse_start(struct argp_state *state, const char *text)
 {
     char *unit;
-    bool is_zero = strtod(text, &unit) == 0 && unit != text && (!*unit || strcmp(unit, "s") == 0);
+    bool is_zero = strtod(text, &unit) == 0 && unit != text && !unit[strspn(unit, " dhimnsu")];
 
     return is_zero ? 0 : command_parse_duration(state, "--from", text);
 }
@@ -122,10 +122,11 @@ static error_t parse(int key, char *text, struct argp_state *state)
         asked.model = text;
         return 0;
     case KEY_HTML:
-        exports[EXPORT_HTML].path = text;
-        return 0;
     case KEY_PERFETTO:
-        exports[EXPORT_PERFETTO].path = text;
+        if (strcmp(text, "-") == 0)
+            argp_error(state,
+                       "--html and --perfetto need a file: the report is on standard output");
+        exports[key == KEY_HTML ? EXPORT_HTML : EXPORT_PERFETTO].path = text;
         return 0;
     case KEY_SUMMARY:
         wants_summary = true;

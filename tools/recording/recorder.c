@@ -19,7 +19,7 @@
 #define LAST_WAIT_FOR_READERS (2 * SECOND)
 #define LAST_WAIT_FOR_SURVEY (100 * MILLISECOND)
 
-enum { MOST_WAITING = 1 << 20, READINGS_AT_ONCE = 1024 };
+enum { MOST_WAITING = 1 << 22, READINGS_AT_ONCE = 1024 };
 
 struct recorder {
     struct gpugauge_watch *watch;

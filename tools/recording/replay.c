@@ -13,6 +13,8 @@
 #include "sampling/context.h"
 #include "sampling/options.h"
 
+enum { MOST_BUSY_ENGINES = 1000 }; /* A process's ratio is summed over its engines. */
+
 struct player {
     struct replay replay;
     struct source values[LANE_COUNT]; /* A slow one that hung leaves its device well. */
@@ -176,24 +178,33 @@ static int64_t get_survey_time(const struct player *player)
     return MAX(now, recording->first_ns + SECOND / 2) - recording->facts.unix_offset_ns;
 }
 
+static double get_amount(sqlite3_stmt *row, int column, double most)
+{
+    int type = sqlite3_column_type(row, column);
+    double amount = sqlite3_column_double(row, column);
+
+    return (type == SQLITE_INTEGER || type == SQLITE_FLOAT) && amount >= 0 && amount <= most
+               ? amount
+               : USAGE_UNKNOWN;
+}
+
 static int list_processes(struct gpugauge_device *device, struct usage_list *usages)
 {
     int64_t until_ns = get_survey_time(player_of(device));
     struct database database;
-    sqlite3_stmt *row =
-        ask(device, &database,
-            "SELECT pid, coalesce(memory_bytes, -1), coalesce(utilization_ratio, -1) "
-            "FROM usages WHERE device = ? AND time_ns = "
-            "(SELECT max(time_ns) FROM usages WHERE time_ns BETWEEN ? AND ?)");
+    sqlite3_stmt *row = ask(device, &database,
+                            "SELECT pid, memory_bytes, utilization_ratio "
+                            "FROM usages WHERE device = ? AND time_ns = "
+                            "(SELECT max(time_ns) FROM usages WHERE time_ns BETWEEN ? AND ?)");
 
     database_bind(&database, row, 2, SQL_INTEGER(until_ns - SURVEY_PERIOD - SECOND));
     database_bind(&database, row, 3, SQL_INTEGER(until_ns));
     while (database_step(&database, row)) {
-        struct usage *usage =
-            must(usage_list_get(usages, device, (uint32_t)sqlite3_column_int64(row, 0)));
+        uint32_t pid = (uint32_t)database_get_integer(&database, row, 0, 0, UINT32_MAX);
+        struct usage *usage = must(usage_list_get(usages, device, pid));
 
-        usage->memory_bytes = sqlite3_column_int64(row, 1);
-        usage->utilization_ratio = sqlite3_column_double(row, 2);
+        usage->memory_bytes = (int64_t)get_amount(row, 1, catalogue[METRIC_MEMORY_USED].max);
+        usage->utilization_ratio = get_amount(row, 2, MOST_BUSY_ENGINES);
     }
     return finish_asking(&database, row);
 }
