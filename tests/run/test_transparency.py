@@ -132,13 +132,24 @@ def test_signals_reach_a_command_that_handles_them():
     assert (run.returncode, heard()) == (42, [number.name for number in sent])
 
 
-def test_a_signal_to_the_whole_group_reaches_the_command_once():
+def children_of(pid):
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def kill_each_in_turn(run, number):
+    """As systemd ends a unit, and as Slurm can a job."""
+    for pid in (run, *children_of(run)):
+        os.kill(pid, number)
+
+
+@pytest.mark.parametrize("send", [os.killpg, kill_each_in_turn])
+def test_a_signal_to_the_whole_job_reaches_the_command_once(send):
     command = [*RUN, sys.executable, "-c", LISTENER]
     with subprocess.Popen(command, start_new_session=True) as run:
         started_pid()
         run.send_signal(signal.SIGSTOP)  # So that a second SIGUSR1 could not merge with the first.
         wait_for(lambda: state_of(run.pid) == "T")
-        os.killpg(run.pid, signal.SIGUSR1)
+        send(run.pid, signal.SIGUSR1)
         wait_for(heard)
         run.send_signal(signal.SIGCONT)
         run.send_signal(signal.SIGTERM)
@@ -150,11 +161,18 @@ def test_a_signal_to_the_whole_group_reaches_the_command_once():
     assert (run.returncode, heard()) == (42, ["SIGUSR1", "SIGTERM", "SIGUSR1"])
 
 
+def is_named_gpugauge(pid):
+    """To pkill, pkill -f, killall or pidof."""
+    folder = Path(f"/proc/{pid}")
+    names = (folder / "comm").read_text() + (folder / "cmdline").read_text()
+    return "gpugauge" in names or (folder / "exe").readlink().name == "gpugauge"
+
+
 def test_a_signal_to_every_process_of_our_name_reaches_the_command():
     with subprocess.Popen(RUN + SLEEPER) as run:
-        job = started_pid()
-        children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-        for pid in [*(set(map(int, children)) - {job}), run.pid]:
+        started_pid()
+        wait_for(lambda: sum(map(is_named_gpugauge, children_of(run.pid))) == 1)
+        for pid in filter(is_named_gpugauge, [*children_of(run.pid), run.pid]):
             os.kill(pid, signal.SIGTERM)
 
         assert run.wait(60) == 143

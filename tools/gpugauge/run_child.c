@@ -12,8 +12,6 @@
 #include "cli/command.h"
 #include "os/clock.h"
 #include "os/error.h"
-#include "os/machine.h"
-#include "regions/marks.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
@@ -68,11 +66,12 @@ void reserve_standard_streams(void)
 _Noreturn static void become_command(char *const *arguments, int gate)
 {
     char go;
+    ssize_t length = read(gate, &go, 1);
 
-    if (read(gate, &go, 1) == 1) {
+    if (length == 1)
         execvp(arguments[0], arguments);
+    if (length != 0)
         send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
-    }
     _exit(EXIT_CANNOT_RUN);
 }
 
@@ -81,7 +80,7 @@ void child_fork(struct child *child, char *const *arguments)
     int gate[2];
 
     *child = (struct child){ .arguments = arguments };
-    witnesses_start(&child->witnesses, environment_get(MARKS_VARIABLE));
+    witness_start(&child->witness);
     if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 || (child->pid = fork()) < 0)
         err(EXIT_FAILURE, "cannot start the command");
@@ -100,8 +99,11 @@ int child_release(struct child *child)
 
     catch_signals(stop_signals, ARRAY_LEN(stop_signals));
     catch_signals(other_signals, ARRAY_LEN(other_signals));
-    if (write(child->gate, "", 1) == 1)
+    if (write(child->gate, "", 1) == 1 ||
+        errno == EPIPE) /* One that has ended may have said why. */
         (void)!read(child->gate, &cause, sizeof(cause));
+    else
+        cause = errno;
     close(child->gate);
     if (!cause)
         return EXIT_SUCCESS;
@@ -125,9 +127,9 @@ static bool went_to_group(struct child *child, const siginfo_t *information)
 {
     int number = information->si_signo;
 
-    /* Witnesses forget a stop at a continue, and the reverse. Twice does these no harm. */
+    /* A witness forgets a stop at a continue, and the reverse. Twice does these no harm. */
     bool was_seen = number != SIGCONT && !is_stop_signal(number) &&
-                    witnesses_saw_group_signal(&child->witnesses, information);
+                    witness_has_seen(&child->witness, information);
 
     if (information->si_code != SI_KERNEL)
         return was_seen;
@@ -180,7 +182,7 @@ bool child_wait(struct child *child, int64_t timeout_ns)
         child->stopped = WIFSTOPPED(child->wait_status);
         if (!WIFEXITED(child->wait_status) && !WIFSIGNALED(child->wait_status))
             continue;
-        witnesses_stop(&child->witnesses);
+        witness_stop(&child->witness);
 
         /* The others stay caught, so that a late SIGTERM does not cost the report. */
         for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)

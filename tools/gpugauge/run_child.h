@@ -14,7 +14,7 @@ struct child {
     char *const *arguments;
     pid_t pid;
     int gate;
-    struct witnesses witnesses;
+    struct witness witness;
     int stop_signal; /* One that we got, and will obey once the command has. */
     bool stopped;
     bool interrupted; /* From the terminal. */

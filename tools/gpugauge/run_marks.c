@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/machine.h"
@@ -17,6 +20,26 @@ static int create_in(const char *folder, char path[PATH_MAX])
     return mkostemp(path, O_CLOEXEC);
 }
 
+/* It is in a process group of its own, which a SIGKILL to ours does not reach. */
+static pid_t start_sweeper(const char *path)
+{
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    sigset_t all;
+
+    if (pid > 0)
+        setpgid(pid, 0);
+    if (pid != 0)
+        return pid;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
+    while (getppid() == parent)
+        sigwaitinfo(&all, NULL);
+    unlink(path);
+    _exit(EXIT_SUCCESS);
+}
+
 void marks_file_open(struct marks_file *file)
 {
     *file = (struct marks_file){ 0 };
@@ -25,9 +48,10 @@ void marks_file_open(struct marks_file *file)
 
     if (fd < 0 && (fd = create_in(P_tmpdir, file->path)) < 0) {
         warn("marks will be ignored: cannot make a file in TMPDIR or " P_tmpdir);
-        unsetenv(MARKS_VARIABLE); /* That of a run around this one, which is not ours to remove. */
+        unsetenv(MARKS_VARIABLE); /* That of a run around this one. */
         return;
     }
+    file->sweeper = start_sweeper(file->path);
     file->stream = must(fdopen(fd, "r"));
     must_succeed(setenv(MARKS_VARIABLE, file->path, true));
 }
@@ -62,5 +86,7 @@ void marks_file_close(struct marks_file *file)
               file->bad_lines);
     unlink(file->path);
     fclose(file->stream);
+    if (file->sweeper > 0 && kill(file->sweeper, SIGKILL) == 0)
+        waitpid(file->sweeper, NULL, 0);
     *file = (struct marks_file){ 0 };
 }

@@ -3,18 +3,21 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "regions/marks.h"
 
 struct marks_file {
     FILE *stream; /* NULL if there is none. */
     char path[PATH_MAX];
+    pid_t
+        sweeper; /* A process that removes it should we be killed. Not positive if there is none. */
     char line[MARK_LINE_SIZE];
     size_t length; /* Of the line so far, of which only what fits is kept. */
     uint64_t bad_lines;
 };
 
-/* Create it, and name it in the environment. If that fails it warns, and there are no marks. */
+/* Before there are threads: create it, and name it in the environment. A failure only warns. */
 void marks_file_open(struct marks_file *file);
 
 /* The next mark that has been written, which lasts until the next call. False if there is none. */

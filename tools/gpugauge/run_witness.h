@@ -1,7 +1,7 @@
 /*
- * Nothing in a signal says whether it was sent to `run` alone, or to the process group that the
- * command is in too. So two idle processes bear witness: one in the group, and one outside it,
- * which only a signal by name (pkill) reaches along with the first.
+ * Nothing in a signal says whether it was sent to `run` alone, or to the command as well: through
+ * their process group, or to each process of a job in turn. So an idle process stands beside the
+ * command, and bears witness. It is another program, out of the way of pkill and pidof.
  */
 #pragma once
 
@@ -14,14 +14,8 @@ struct witness {
     int line;
 };
 
-struct witnesses {
-    struct witness inside;
-    struct witness outside;
-};
-
-/* Before there are threads. Should we be killed, they remove the file `litter`, or NULL. */
-void witnesses_start(struct witnesses *witnesses, const char *litter);
-void witnesses_stop(struct witnesses *witnesses);
+void witness_start(struct witness *witness);
+void witness_stop(struct witness *witness);
 
 /* Ask once for each signal that we get. False in any doubt, so that a signal is never lost. */
-bool witnesses_saw_group_signal(struct witnesses *witnesses, const siginfo_t *information);
+bool witness_has_seen(struct witness *witness, const siginfo_t *information);
