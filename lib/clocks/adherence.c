@@ -24,24 +24,38 @@ void adherence_init(struct adherence *adherence, const struct gpugauge_locked_gp
 {
     memset(adherence, 0, sizeof(*adherence));
     adherence->lock = *lock;
+    adherence->target_mhz = lock->hertz / MEGAHERTZ;
 }
 
-void adherence_feed(struct adherence *adherence, const struct gpugauge_reading *readings,
-                    size_t count)
+static bool is_too_fast(const struct adherence *adherence, uint32_t mhz)
 {
-    for (const struct gpugauge_reading *reading = readings; reading < readings + count; reading++) {
-        if (reading->metric->id == METRIC_UTILIZATION) {
-            /* Where the load is unknown, only a ceiling has an excuse for a low clock. */
-            adherence->is_busy =
-                reading->status ? !adherence->lock.ceiling : reading->value >= BUSY_UTILIZATION;
-        } else if (!reading->status) {
-            size_t mhz = (size_t)MIN(reading->value / MEGAHERTZ + 0.5, ADHERENCE_MOST_MHZ);
+    return mhz > (1 + TOLERANCE) * adherence->target_mhz;
+}
 
-            if (adherence->is_busy)
-                adherence->samples[mhz].busy++;
-            else
-                adherence->samples[mhz].idle++;
-        }
+/* An idle GPU may slow down, but none may run faster than its lock. */
+static void count_samples(const struct adherence *adherence, uint32_t mhz, uint64_t busy,
+                          uint64_t idle, struct adherence_count *count)
+{
+    uint64_t judged = busy + (is_too_fast(adherence, mhz) ? idle : 0);
+
+    count->all += busy + idle;
+    count->judged += judged;
+    if (fabs(mhz - adherence->target_mhz) > TOLERANCE * adherence->target_mhz)
+        count->off += judged;
+}
+
+void adherence_feed(struct adherence *adherence, const struct gpugauge_reading *reading)
+{
+    if (reading->metric->id == METRIC_UTILIZATION) {
+        /* Where the load is unknown, only a ceiling has an excuse for a low clock. */
+        adherence->is_busy =
+            reading->status ? !adherence->lock.ceiling : reading->value >= BUSY_UTILIZATION;
+    } else if (!reading->status) {
+        uint32_t mhz = (uint32_t)MIN(reading->value / MEGAHERTZ + 0.5, ADHERENCE_MOST_MHZ);
+
+        adherence->samples[mhz].busy += adherence->is_busy;
+        adherence->samples[mhz].idle += !adherence->is_busy;
+        count_samples(adherence, mhz, adherence->is_busy, !adherence->is_busy, &adherence->so_far);
     }
 }
 
@@ -63,77 +77,85 @@ static struct tally add_up(const struct adherence *adherence)
 }
 
 /* No driver tells the rated level's frequency, so the median while busy stands in for it. */
-static double find_target_mhz(const struct adherence *adherence, const struct tally *tally)
+void adherence_aim(struct adherence *adherence)
 {
+    uint64_t busy = isnan(adherence->lock.hertz) ? add_up(adherence).busy : 0;
     uint64_t below = 0;
     uint32_t mhz = 0;
 
-    if (!isnan(adherence->lock.hertz))
-        return adherence->lock.hertz / MEGAHERTZ;
-    if (tally->busy == 0)
-        return NAN;
-    while (2 * (below += adherence->samples[mhz].busy) <= tally->busy)
+    if (busy == 0)
+        return;
+    while (2 * (below += adherence->samples[mhz].busy) <= busy)
         mhz++;
-    return mhz;
+    adherence->target_mhz = mhz;
 }
 
-/* An idle GPU may slow down, but none may run faster than its lock. */
-static uint64_t count_off(const struct adherence *adherence, double target_mhz, uint64_t *idle)
+static void describe_request(const struct gpugauge_locked_gpu *lock, struct adherence_reason *out)
 {
-    uint64_t busy = 0;
-
-    *idle = 0;
-    for (uint32_t mhz = 0; mhz <= ADHERENCE_MOST_MHZ; mhz++) {
-        if (fabs(mhz - target_mhz) > TOLERANCE * target_mhz)
-            busy += adherence->samples[mhz].busy;
-        if (mhz > (1 + TOLERANCE) * target_mhz)
-            *idle += adherence->samples[mhz].idle;
-    }
-    return busy + *idle;
-}
-
-static void describe(struct adherence *adherence, const struct tally *tally)
-{
-    const struct gpugauge_locked_gpu *lock = &adherence->lock;
-    char *text = adherence->text;
-    size_t size = sizeof(adherence->text);
-
     if (isnan(lock->hertz))
-        text_format(text, size, "asked for the rated level");
+        text_format(out->text, sizeof(out->text), "asked for the rated level");
     else
-        text_format(text, size, "asked for %s%.0f MHz", lock->ceiling ? "a ceiling of " : "",
-                    lock->hertz / MEGAHERTZ);
-    text_append(text, size, " (%s); the clock ", lock->method);
-    if (tally->all == 0)
-        text_append(text, size, "was not read");
-    else if (tally->lowest_mhz == tally->highest_mhz)
-        text_append(text, size, "stayed at %u MHz", tally->lowest_mhz);
-    else
-        text_append(text, size, "ran from %u to %u MHz", tally->lowest_mhz, tally->highest_mhz);
+        text_format(out->text, sizeof(out->text), "asked for %s%.0f MHz",
+                    lock->ceiling ? "a ceiling of " : "", lock->hertz / MEGAHERTZ);
+    text_append(out->text, sizeof(out->text), " (%s); the clock ", lock->method);
+    out->reason = (struct gpugauge_reason){ "clock_locked", out->text, .device = lock->device,
+                                            .effect = GPUGAUGE_EFFECT_NOTE };
 }
 
-const struct gpugauge_reason *adherence_judge(struct adherence *adherence)
+/* Against the busy time, so that a long idle set-up cannot hide a short, slowed benchmark. */
+static bool has_failed(struct adherence_count count)
 {
-    struct gpugauge_reason *reason = &adherence->reason;
-    struct tally tally = add_up(adherence);
-    uint64_t off_idle;
-    double target_mhz = find_target_mhz(adherence, &tally);
-    uint64_t off = count_off(adherence, target_mhz, &off_idle);
+    return count.off > MOST_SAMPLES_OFF &&
+           (double)count.off >= MOST_SHARE_OFF * (double)count.judged;
+}
 
-    describe(adherence, &tally);
-    *reason =
-        (struct gpugauge_reason){ "clock_locked", adherence->text, .device = adherence->lock.device,
-                                  .effect = GPUGAUGE_EFFECT_NOTE };
-    /* Against the busy time, so that a long idle set-up cannot hide a short, slowed benchmark. */
-    if (off <= MOST_SAMPLES_OFF || (double)off < MOST_SHARE_OFF * (double)(tally.busy + off_idle))
-        return reason;
-    text_append(adherence->text, sizeof(adherence->text), ", off the lock for %.0f%% of the run",
-                MAX(100 * (double)off / (double)tally.all, 1));
-    reason->code = "clock_lock_failed";
-    reason->remedy =
-        tally.highest_mhz > (1 + TOLERANCE) * target_mhz && !isnan(adherence->lock.hertz)
+static void describe_failure(const struct adherence *adherence, struct adherence_count count,
+                             struct adherence_reason *out)
+{
+    text_append(out->text, sizeof(out->text), " off the lock for %.0f%% of the time",
+                MAX(100 * (double)count.off / (double)count.all, 1));
+    out->reason.code = "clock_lock_failed";
+    out->reason.remedy =
+        is_too_fast(adherence, add_up(adherence).highest_mhz) && !isnan(adherence->lock.hertz)
             ? "find what else sets this GPU's clocks"
             : "lock to a lower frequency, which the GPU can keep up";
-    reason->effect = GPUGAUGE_EFFECT_DISTURBED;
-    return reason;
+    out->reason.effect = GPUGAUGE_EFFECT_DISTURBED;
+}
+
+void adherence_judge(struct adherence *adherence, struct adherence_reason *out)
+{
+    struct tally tally = add_up(adherence);
+    struct adherence_count count = { 0 };
+
+    adherence_aim(adherence);
+    for (uint32_t mhz = 0; mhz <= ADHERENCE_MOST_MHZ; mhz++)
+        count_samples(adherence, mhz, adherence->samples[mhz].busy, adherence->samples[mhz].idle,
+                      &count);
+    describe_request(&adherence->lock, out);
+    if (tally.all == 0)
+        text_append(out->text, sizeof(out->text), "was not read");
+    else if (tally.lowest_mhz == tally.highest_mhz)
+        text_append(out->text, sizeof(out->text), "stayed at %u MHz", tally.lowest_mhz);
+    else
+        text_append(out->text, sizeof(out->text), "ran from %u to %u MHz", tally.lowest_mhz,
+                    tally.highest_mhz);
+    if (has_failed(count)) {
+        text_append(out->text, sizeof(out->text), ",");
+        describe_failure(adherence, count, out);
+    }
+}
+
+bool adherence_judge_since(const struct adherence *adherence, struct adherence_count then,
+                           struct adherence_reason *out)
+{
+    struct adherence_count now = adherence->so_far;
+    struct adherence_count count = { now.all - then.all, now.judged - then.judged,
+                                     now.off - then.off };
+
+    if (!has_failed(count))
+        return false;
+    describe_request(&adherence->lock, out);
+    text_append(out->text, sizeof(out->text), "was");
+    describe_failure(adherence, count, out);
+    return true;
 }

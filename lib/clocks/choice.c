@@ -1,10 +1,8 @@
 #include "clocks/choice.h"
 
 #include <gpugauge.h>
-#include <unistd.h>
 
 #include "drivers/clock_ops.h"
-#include "os/text.h"
 #include "sampling/context.h"
 #include "sampling/selection.h"
 
@@ -83,60 +81,5 @@ int choice_list_own_gpus(struct gpugauge_context *context, const char *devices,
                           "clocks are to change (-d %s, or -d gpus for all)",
                           gpus->count, gpus->items[0]->id);
     }
-    return status;
-}
-
-/* A lock often needs sudo, which does not make a stranger of the user who ran it. */
-static bool is_us(int64_t uid)
-{
-    const char *sudo_text = geteuid() == 0 ? environment_get("SUDO_UID") : NULL;
-    int64_t sudo_uid;
-
-    return uid == geteuid() || (sudo_text && text_to_i64(sudo_text, &sudo_uid) && uid == sudo_uid);
-}
-
-/* In a simulation we and our parent play the job, whether or not proc/ shows us. */
-static bool is_simulated_job(const struct gpugauge_process *process)
-{
-    return process->device->context->simulated &&
-           (process->pid == (uint32_t)getpid() || process->pid == (uint32_t)getppid());
-}
-
-/*
- * A display server sits on every GPU of a workstation. A pid from outside our container may be our
- * own; one that proc/ hides from us is not.
- */
-static int check_process(const struct gpugauge_process *process)
-{
-    char user[32] = "another user";
-
-    if (process->graphics_only || process->outside_namespace || is_us(process->uid) ||
-        is_simulated_job(process))
-        return GPUGAUGE_OK;
-    if (process->uid >= 0)
-        text_format(user, sizeof(user), "user %u", (unsigned)process->uid);
-    error_set("process %u of %s is running on it; wait for that, or choose another GPU",
-              process->pid, user);
-    return choice_fail_lock(device_physical(process->device), GPUGAUGE_E_BUSY);
-}
-
-int choice_check_users(struct gpugauge_context *context, const char *devices,
-                       const struct device_list *gpus)
-{
-    struct gpugauge_processes *processes = NULL;
-    const struct gpugauge_process *process;
-    int status = gpugauge_processes_open(context, devices ? devices : "visible", 0, &processes);
-
-    if (!status)
-        status = gpugauge_processes_read(processes);
-    for (size_t i = 0; !status && (process = gpugauge_processes_get(processes, i)); i++)
-        status = check_process(process);
-    for (size_t i = 0; !status && i < gpus->count; i++) {
-        int answer = gpugauge_processes_get_status(processes, gpus->items[i]);
-
-        if (answer == GPUGAUGE_E_TIMEOUT || answer == GPUGAUGE_E_LOST)
-            status = choice_fail_lock(gpus->items[i], clock_fail_unreachable(answer));
-    }
-    gpugauge_processes_close(processes);
     return status;
 }

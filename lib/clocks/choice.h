@@ -11,10 +11,6 @@ int choice_list_gpus(struct gpugauge_context *context, const char *devices,
 int choice_list_own_gpus(struct gpugauge_context *context, const char *devices,
                          struct device_list *gpus);
 
-/* GPUGAUGE_E_BUSY if another user is known to run on one of them. */
-int choice_check_users(struct gpugauge_context *context, const char *devices,
-                       const struct device_list *gpus);
-
 /* Fails in a forked child, and under GPUGAUGE_READ_ONLY. */
 int choice_check_writable(const struct gpugauge_context *context);
 

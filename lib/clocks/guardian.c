@@ -48,7 +48,12 @@ static int await_reply(int fd, int request, int64_t patience, struct reply *repl
     for (int64_t left; (left = deadline - gpugauge_now()) > 0;) {
         if (poll(&(struct pollfd){ fd, POLLIN }, 1, (int)(left / MILLISECOND) + 1) <= 0)
             continue;
-        if ((*gone = TEMP_FAILURE_RETRY(recv(fd, reply, sizeof(*reply), 0)) != sizeof(*reply)))
+
+        ssize_t length = recv(fd, reply, sizeof(*reply), 0);
+
+        if (length < 0 && errno != ECONNRESET)
+            continue;
+        if ((*gone = length != sizeof(*reply)))
             return fail(GPUGAUGE_E_LOST, "the guardian of the clock lock has gone");
         reply->message[sizeof(reply->message) - 1] = '\0';
         if (reply->request == request)
@@ -109,6 +114,9 @@ int guardian_ask(int fd, char request, bool *gone)
     struct reply reply;
 
     *gone = false;
-    send(fd, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT); /* A failure shows in the reply. */
+    /* One that has gone may have left its reply. */
+    if (send(fd, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno != EPIPE &&
+        errno != ECONNRESET)
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot reach the guardian of the clock lock");
     return await_reply(fd, request, REPLY_DEADLINE, &reply, gone);
 }

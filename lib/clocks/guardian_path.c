@@ -29,17 +29,20 @@ static const char *find_mapped_file(const char *line, uintptr_t address)
 }
 
 /* The kernel's name for it is absolute and free of links, which the loader's need not be. */
-static void find_own_file(char path[PATH_MAX])
+static int find_own_file(char path[PATH_MAX])
 {
     const char *file = NULL;
     char *maps = NULL;
     size_t length;
+    int status = file_read_all(AT_FDCWD, "/proc/self/maps", MOST_MAPS_BYTES, &maps, &length);
 
-    file_read_all(AT_FDCWD, "/proc/self/maps", MOST_MAPS_BYTES, &maps, &length);
+    if (status == GPUGAUGE_E_INVALID || status == GPUGAUGE_E_SYSTEM)
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot look for " GUARDIAN_NAME);
     for (char *rest = maps; rest && !file;)
         file = find_mapped_file(strsep(&rest, "\n"), (uintptr_t)guardian_find);
     text_copy(path, PATH_MAX, file ? file : "");
     free(maps);
+    return GPUGAUGE_OK;
 }
 
 /* Beside a program in /tmp, anyone could have left a file of this name for root to run. */
@@ -64,7 +67,8 @@ int guardian_find(char path[PATH_MAX])
         text_copy(path, PATH_MAX, named);
         return GPUGAUGE_OK;
     }
-    find_own_file(own_file);
+    if (find_own_file(own_file))
+        return GPUGAUGE_E_SYSTEM;
 
     const char *slash = strrchr(own_file, '/');
 
@@ -77,7 +81,7 @@ int guardian_find(char path[PATH_MAX])
     text_copy(path, PATH_MAX, GUARDIAN_FOLDER "/" GUARDIAN_NAME);
     if (access(path, X_OK) == 0)
         return GPUGAUGE_OK;
-    return fail(GPUGAUGE_E_NOT_FOUND,
+    return fail(GPUGAUGE_E_SYSTEM,
                 "a clock lock needs the program " GUARDIAN_NAME ", which is neither beside %s nor "
                 "in " GUARDIAN_FOLDER "; install it, or name it in " VARIABLE,
                 slash ? own_file : "this one");

@@ -15,6 +15,10 @@
 /* GPUs are undone in turn, but the next does not wait longer than this for one that is slow. */
 #define UNDO_TURN (100 * MILLISECOND)
 
+/* An undo that fails is tried again: nobody may be left to hear of it. */
+#define UNDO_PAUSE (100 * MILLISECOND)
+enum { UNDO_ATTEMPTS = 3 };
+
 static const struct clock_ops *ops_of(const struct hold *hold)
 {
     return hold->gpu->ops->clocks;
@@ -48,7 +52,13 @@ static int prepare(void *argument)
     status = unlock_stale(hold->gpu, &outcome);
     if (status && status != GPUGAUGE_E_PERMISSION && status != GPUGAUGE_E_UNSUPPORTED)
         return fail(status, "a stale lock could not be undone: %s", gpugauge_error_message());
-    return ops_of(hold)->plan(hold->gpu, &hold->journal.record.change);
+
+    /* What was read during a shortage may not be the state to go back to. */
+    unsigned mark = shortage_mark();
+
+    status = ops_of(hold)->plan(hold->gpu, &hold->journal.record.change);
+    return shortage_since(mark) ? fail_shortage(shortage_since(mark), "cannot read its state")
+                                : status;
 }
 
 int holds_prepare(struct holds *holds, const struct device_list *gpus, uint32_t mhz,
@@ -132,15 +142,27 @@ int holds_check(struct holds *holds)
     return GPUGAUGE_OK;
 }
 
+static int undo_change(struct hold *hold)
+{
+    for (int attempt = 1;; attempt++) {
+        int status = ops_of(hold)->undo(hold->gpu, &hold->journal.record.change);
+
+        if (journal_was_refused(&hold->journal.record, status))
+            return GPUGAUGE_OK;
+        if (!status || attempt == UNDO_ATTEMPTS)
+            return status;
+        clock_sleep_until(gpugauge_now() + UNDO_PAUSE);
+    }
+}
+
 static int undo(void *argument)
 {
     struct hold *hold = argument;
-    struct clock_change *change = &hold->journal.record.change;
 
     if (hold->overdue && task_wait(hold->overdue, NEVER))
         task_finish(hold->overdue);
 
-    int status = change->made ? ops_of(hold)->undo(hold->gpu, change) : GPUGAUGE_OK;
+    int status = hold->journal.record.change.made ? undo_change(hold) : GPUGAUGE_OK;
 
     journal_close(&hold->journal, status != GPUGAUGE_OK);
     if (status)

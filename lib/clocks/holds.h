@@ -30,6 +30,5 @@ int holds_apply(struct holds *holds);
 /* GPUGAUGE_E_LOST if a driver shows that something else has changed a setting. */
 int holds_check(struct holds *holds);
 
-/* Free the holds; or after GPUGAUGE_E_PENDING, which means that `deadline` passed, call it again.
- */
+/* Frees the holds. After GPUGAUGE_E_PENDING, which means that `deadline` passed, call it again. */
 int holds_undo(struct holds *holds, int64_t deadline);

@@ -41,8 +41,8 @@ int journal_write(struct journal *journal, enum journal_phase phase)
 
 void journal_close(struct journal *journal, bool keep)
 {
-    if (journal->fd >= 0 && !keep)
-        unlinkat(journal->place, journal->name, 0);
+    if (journal->fd >= 0 && !keep && unlinkat(journal->place, journal->name, 0) != 0)
+        journal_write(journal, PHASE_CONTENDING); /* Which makes it litter. */
     file_close(&journal->fd);
     file_close(&journal->place);
 }
@@ -69,9 +69,11 @@ static void make_folder(const struct machine *machine, const char *parent_path, 
     int parent = confine_open(machine, parent_path, O_PATH | O_DIRECTORY);
     int folder = -1;
 
-    if (parent >= 0 && mkdirat(parent, name, S_IRWXU) == 0 &&
-        (folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) >= 0)
-        fchmod(folder, mode); /* Whatever the umask. */
+    if (parent >= 0 && mkdirat(parent, name, S_IRWXU) == 0) {
+        folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (folder < 0 || fchmod(folder, mode) != 0) /* Whatever the umask. */
+            unlinkat(parent, name, AT_REMOVEDIR);    /* It would hide our journal from others. */
+    }
     file_close(&folder);
     file_close(&parent);
 }
@@ -93,6 +95,8 @@ static int create(struct journal *journal, const struct gpugauge_device *gpu)
     make_folder(machine, "run", "gpugauge", 01777);
     if (create_in(journal, machine, journal_places[0]))
         return GPUGAUGE_OK;
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot create the journal of the lock");
     return fail(
         GPUGAUGE_E_PERMISSION,
         "there is nowhere to keep the journal of the lock; make %s/%s a folder of mode 1777",

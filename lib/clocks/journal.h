@@ -26,6 +26,12 @@ struct journal_record {
     struct clock_change change;
 };
 
+/* An author who may not undo a change, and never heard that it was made, may not make it either. */
+static inline bool journal_was_refused(const struct journal_record *record, int undo_status)
+{
+    return undo_status == GPUGAUGE_E_PERMISSION && record->phase == PHASE_CHANGING;
+}
+
 /* Always of one length, so that one write replaces it whole. */
 void journal_record_format(const struct journal_record *record, const char *name,
                            char text[JOURNAL_TEXT_SIZE]);

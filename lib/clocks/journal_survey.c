@@ -36,46 +36,63 @@ static bool has_receipt(int place, const struct journal_entry *entry)
     return entry->uid != 0 && faccessat(place, receipt_of(entry).name, F_OK, 0) == 0;
 }
 
-/* Only someone who may write a file can hold a write lock on it. */
-static bool is_write_locked(int fd)
+/*
+ * After a call that failed. What is absent, closed to us or no plain file is no journal, and is
+ * GPUGAUGE_E_NOT_FOUND. Trouble of our own must not pass for that, or a lock would go unseen.
+ */
+static int judge_failure(void)
 {
-    struct flock lock = { .l_type = F_RDLCK };
-
-    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOLCK || errno == EIO)
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot read the journals of clock locks");
+    return GPUGAUGE_E_NOT_FOUND;
 }
 
-static bool read_entry(int place, struct journal_entry *entry)
+/* Only someone who may write a file can hold a write lock on it. */
+static int examine_file(int fd, struct journal_entry *entry, char text[JOURNAL_TEXT_SIZE])
 {
-    int fd = openat(place, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    char text[JOURNAL_TEXT_SIZE];
+    struct flock lock = { .l_type = F_RDLCK };
     struct stat about;
 
     /* In this order, one that its author removes meanwhile is never taken for stale. */
-    entry->live = fd >= 0 && is_write_locked(fd);
-
-    bool is_journal = fd >= 0 && fstat(fd, &about) == 0 && S_ISREG(about.st_mode) &&
-                      about.st_nlink > 0 && !(about.st_mode & (S_IWGRP | S_IWOTH));
-
-    if (is_journal) {
-        entry->uid = about.st_uid;
-        entry->unix_ns =
-            MIN(MAX(about.st_mtim.tv_sec, 0), UINT32_MAX) * SECOND + about.st_mtim.tv_nsec;
-        file_reread_text(fd, text, sizeof(text));
-        entry->stale = journal_record_parse(text, entry->name, &entry->record) && !entry->live &&
-                       entry->record.phase >= PHASE_CHANGING &&
-                       clock_method_name(entry->record.change.method) && !has_receipt(place, entry);
-    }
-    file_close(&fd);
-    return is_journal;
+    if (fcntl(fd, F_OFD_GETLK, &lock) != 0 || fstat(fd, &about) != 0)
+        return judge_failure();
+    if (!S_ISREG(about.st_mode) || about.st_nlink == 0 || (about.st_mode & (S_IWGRP | S_IWOTH)))
+        return GPUGAUGE_E_NOT_FOUND;
+    entry->live = lock.l_type == F_WRLCK;
+    entry->uid = about.st_uid;
+    entry->unix_ns = MIN(MAX(about.st_mtim.tv_sec, 0), UINT32_MAX) * SECOND + about.st_mtim.tv_nsec;
+    return file_reread_text(fd, text, JOURNAL_TEXT_SIZE) && errno != ENODATA ? judge_failure()
+                                                                             : GPUGAUGE_OK;
 }
 
-static int read_place(struct journal_survey *survey, size_t place, const char *prefix)
+static int add_entry(struct journal_survey *survey, struct journal_entry *entry)
 {
-    struct listing files;
-    int status = GPUGAUGE_OK;
+    int place = survey->places[entry->place];
+    int fd = openat(place, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    char text[JOURNAL_TEXT_SIZE];
+    int status = fd < 0 ? judge_failure() : examine_file(fd, entry, text);
 
-    listing_read(survey->places[place], ".", &files);
-    for (size_t i = 0; !status && i < files.count; i++) {
+    file_close(&fd);
+    if (status || (status = ARRAY_RESERVE(survey->entries, survey->capacity, survey->count + 1)))
+        return status;
+    entry->stale = journal_record_parse(text, entry->name, &entry->record) && !entry->live &&
+                   entry->record.phase >= PHASE_CHANGING &&
+                   clock_method_name(entry->record.change.method) && !has_receipt(place, entry);
+    survey->entries[survey->count++] = *entry;
+    return GPUGAUGE_OK;
+}
+
+static int read_place(struct journal_survey *survey, size_t place,
+                      const struct gpugauge_device *gpu)
+{
+    struct listing files = { 0 };
+    char prefix[JOURNAL_NAME_SIZE];
+    int fd = confine_open(&gpu->context->machine, journal_places[place], O_PATH | O_DIRECTORY);
+    int status = fd < 0 || listing_read(fd, ".", &files) ? judge_failure() : GPUGAUGE_OK;
+
+    survey->places[place] = fd;
+    text_format(prefix, sizeof(prefix), JOURNAL_PREFIX "%s.", gpu->pci);
+    for (size_t i = 0; status != GPUGAUGE_E_SYSTEM && i < files.count; i++) {
         const char *name = files.entries[i]->d_name;
         const char *token = text_after(name, prefix);
         struct journal_entry entry = { .place = place };
@@ -83,12 +100,10 @@ static int read_place(struct journal_survey *survey, size_t place, const char *p
         if (!token || strchr(token, '.') || strlen(name) >= sizeof(entry.name))
             continue;
         text_copy(entry.name, sizeof(entry.name), name);
-        if (read_entry(survey->places[place], &entry) &&
-            !(status = ARRAY_RESERVE(survey->entries, survey->capacity, survey->count + 1)))
-            survey->entries[survey->count++] = entry;
+        status = add_entry(survey, &entry);
     }
     listing_free(&files);
-    return status;
+    return status == GPUGAUGE_E_SYSTEM ? status : GPUGAUGE_OK;
 }
 
 static int compare_ages(const void *a, const void *b)
@@ -101,19 +116,13 @@ static int compare_ages(const void *a, const void *b)
 
 int journal_survey_read(const struct gpugauge_device *gpu, struct journal_survey *survey)
 {
-    const struct gpugauge_context *context = gpu->context;
-    char prefix[JOURNAL_NAME_SIZE];
     int status = GPUGAUGE_OK;
 
     *survey = (struct journal_survey){ 0 };
-    text_format(prefix, sizeof(prefix), JOURNAL_PREFIX "%s.", gpu->pci);
     for (size_t i = 0; i < JOURNAL_PLACE_COUNT; i++) {
-        survey->places[i] =
-            context->is_hardware
-                ? confine_open(&context->machine, journal_places[i], O_PATH | O_DIRECTORY)
-                : -1;
-        if (!status && survey->places[i] >= 0)
-            status = read_place(survey, i, prefix);
+        survey->places[i] = -1;
+        if (!status && gpu->context->is_hardware)
+            status = read_place(survey, i, gpu);
     }
     if (survey->count > 1)
         qsort(survey->entries, survey->count, sizeof(*survey->entries), compare_ages);

@@ -1,9 +1,12 @@
 /* The lock, from the side of its owner. */
+#include "clocks/lock.h"
+
 #include <stdlib.h>
 
 #include "clocks/choice.h"
 #include "clocks/guardian.h"
 #include "clocks/holds.h"
+#include "clocks/neighbours.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/text.h"
@@ -77,8 +80,8 @@ static int lock_gpus(struct gpugauge_context *context, const struct device_list 
     return GPUGAUGE_OK;
 }
 
-int gpugauge_lock_acquire(struct gpugauge_context *context, const char *devices, double hertz,
-                          struct gpugauge_lock **out)
+int lock_acquire(struct gpugauge_context *context, const char *devices, double hertz,
+                 bool we_may_compute, struct gpugauge_lock **out)
 {
     struct device_list gpus = { 0 };
     uint32_t mhz = 0;
@@ -91,11 +94,17 @@ int gpugauge_lock_acquire(struct gpugauge_context *context, const char *devices,
     if (!status && gpus.count > LOCK_MOST_GPUS)
         status = fail(GPUGAUGE_E_ARGUMENT, "one lock takes %d GPUs at most", LOCK_MOST_GPUS);
     if (!status)
-        status = choice_check_users(context, devices, &gpus);
+        status = neighbours_check(devices, &gpus, we_may_compute);
     if (!status)
         status = lock_gpus(context, &gpus, mhz, out);
     device_list_clear(&gpus);
     return status;
+}
+
+int gpugauge_lock_acquire(struct gpugauge_context *context, const char *devices, double hertz,
+                          struct gpugauge_lock **out)
+{
+    return lock_acquire(context, devices, hertz, true, out);
 }
 
 const struct gpugauge_locked_gpu *gpugauge_lock_get(const struct gpugauge_lock *lock, size_t index)

@@ -23,10 +23,7 @@ static int undo_entry(struct gpugauge_device *gpu, const struct journal_entry *e
     int status = change.method == METHOD_NONE ? GPUGAUGE_OK : ops->undo(gpu, &change);
 
     *outcome = GPUGAUGE_UNLOCK_RESTORED;
-    /* A user who may not undo a change was killed before hearing that they may not make it. */
-    if (status == GPUGAUGE_E_PERMISSION && is_ours && entry->record.phase == PHASE_CHANGING)
-        return GPUGAUGE_OK;
-    return status;
+    return is_ours && journal_was_refused(&entry->record, status) ? GPUGAUGE_OK : status;
 }
 
 int unlock_stale(struct gpugauge_device *gpu, enum gpugauge_unlock_outcome *outcome)
@@ -82,7 +79,7 @@ static int unlock(struct gpugauge_device *gpu, void *argument)
 
     int status = journal_claim(&claim, gpu);
 
-    if (request->force && status != GPUGAUGE_E_BUSY) /* Even with nowhere to write a claim. */
+    if (request->force && (!status || status == GPUGAUGE_E_PERMISSION)) /* Nowhere to claim it. */
         status = reset(gpu, &request->outcome);
     else if (!status)
         status = unlock_stale(gpu, &request->outcome);
@@ -125,10 +122,9 @@ int gpugauge_clocks_unlock(const struct gpugauge_device *device, bool force,
     }
     if (!status && !holder.stale)
         status = journal_fail_held(holder.uid, holder.pid);
-    else if (!gpu->ops->clocks)
-        status = clock_fail_no_method(gpu);
-    else
-        status = unlock_with_deadline(gpu, force, outcome);
+    else if (!status || status == GPUGAUGE_E_NOT_FOUND)
+        status = gpu->ops->clocks ? unlock_with_deadline(gpu, force, outcome)
+                                  : clock_fail_no_method(gpu);
     if (status)
         error_set("cannot unlock the clocks of %s: %s", gpu->id, gpugauge_error_message());
     return status;

@@ -6,17 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import clocks, project
-
-
-@pytest.fixture(autouse=True)
-def sanitizer_reports(monkeypatch, tmp_path_factory):
-    """A guardian has no standard error, so what a sanitizer finds in it has to go to a file."""
-    folder = tmp_path_factory.mktemp("sanitizers")
-    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
-        monkeypatch.setenv(name, f"{os.environ.get(name, '')}:log_path={folder}/report")
-    yield
-    reports = [path.read_text() for path in folder.iterdir()]
-    assert not [report for report in reports if "SUMMARY" in report or "runtime error" in report]
+from support.clocks import sanitizer_reports  # noqa: F401
 
 
 @pytest.fixture

@@ -33,14 +33,17 @@ static void fork_child(struct gpugauge_lock *lock, bool releases)
 
 int main(int argc, char **argv)
 {
-    struct gpugauge_context *context;
+    struct gpugauge_context *context = NULL;
     struct gpugauge_lock *lock = NULL;
     char line[32];
 
-    if (argc != 3 || gpugauge_context_open(NULL, &context))
+    if (argc != 3)
         return EXIT_FAILURE;
-    say(gpugauge_lock_acquire(context, strcmp(argv[1], "-") == 0 ? NULL : argv[1],
-                              strtod(argv[2], NULL), &lock));
+
+    const char *devices = strcmp(argv[1], "-") == 0 ? NULL : argv[1];
+    int status = gpugauge_context_open(NULL, &context);
+
+    say(status ? status : gpugauge_lock_acquire(context, devices, strtod(argv[2], NULL), &lock));
     gpugauge_context_close(context); /* Objects may be closed in any order. */
     while (lock && fgets(line, sizeof(line), stdin)) {
         if (strcmp(line, "check\n") == 0) {

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import amd_tree, nvml
+from support import amd_tree, nvml, proc_tree
 from support.clocks import ALICE, AmdMachine, NvidiaMachine
 
 
@@ -66,6 +66,25 @@ def test_another_users_gpu_is_refused(tmp_path):
         assert locked_gpus(machine, "gpu1", SUDO_UID=str(ALICE)) == ["gpu1"]
     add_process(machine, os.geteuid())
     assert locked_gpus(machine, "gpu1") == ["gpu1"]
+
+
+def test_in_a_container_more_processes_than_it_has_itself_are_refused(tmp_path):
+    def compute(*pids):
+        listed = nvml.processes(*((pid, 1) for pid in pids))
+        machine.node.change(0, {"nvmlDeviceGetComputeRunningProcesses_v3": listed})
+
+    machine = NvidiaMachine(tmp_path)
+    proc_tree.add_reader(machine.root, 7, namespace=proc_tree.CONTAINER_NAMESPACE)
+    proc_tree.add_descriptor(machine.root, 7, 3, "/dev/nvidiactl")
+    proc_tree.add_descriptor(machine.root, 8, 3, "/dev/null")
+    compute(4242)
+    assert locked_gpus(machine) == ["gpu0"]  # That may be the program that asks, but never `run`.
+    refusal = machine.gpugauge("run", "--lock-clocks", "true", status=1).stderr
+    assert "a process from outside this container is running on it" in refusal
+    compute(4242, 4243)
+    assert machine.refusal(None).startswith("busy")
+    proc_tree.add_descriptor(machine.root, 8, 4, "/dev/nvidia0")
+    assert locked_gpus(machine) == ["gpu0"]
 
 
 def test_a_second_locker_is_told_who_holds_the_lock(tmp_path):

@@ -19,16 +19,23 @@ def run(machine, option, *command, **options):
 
 
 def playing(machine, *phases):
-    """A command under which gpu0 has each (MHz, utilization) for so many reads of its clock."""
+    """A command under which gpu0 has each (MHz, utilization) for so many reads of its clock.
+
+    It marks each phase as a region.
+    """
     script = f"""
-import time
+import subprocess, time
 def reads(): return open({str(machine.node.log)!r}).read().count("gpu0 nvmlDeviceGetClockInfo 1")
+def mark(edge): subprocess.run([{str(project.GPUGAUGE)!r}, "mark", edge, "phase"], check=True)
+def await_reads(count):
+    until = reads() + count
+    while reads() < until: time.sleep(0.01)
 for mhz, busy, count in {phases}:
     with open({str(machine.node.answers)!r}, "a") as answers:
         print("gpu0 nvmlDeviceGetUtilizationRates =", busy, 0, file=answers)
         print("gpu0 nvmlDeviceGetClockInfo 1 =", mhz, file=answers)
-    until = reads() + count
-    while reads() < until: time.sleep(0.01)
+    await_reads(2)
+    mark("begin"), await_reads(count - 2), mark("end")
 """
     mhz, busy, _ = phases[0]
     machine.node.change(
@@ -86,14 +93,26 @@ def test_a_setting_that_is_changed_meanwhile_disturbs_the_run(tmp_path):
     assert "changed the clock setting of gpu0" in reasons["clock_lock_lost"]["text"]
 
 
-def test_a_failed_lock_fails_require_steady_though_the_marked_regions_pass():
-    mark = f"{shlex.quote(str(project.GPUGAUGE))} mark"
-    command = ("sh", "-c", f"{mark} begin a; sleep 1.5; {mark} end a")
-    env = {"GPUGAUGE_SIMULATE": 1, "GPUGAUGE_SCENARIO": "gpus=1,load=100"}
-    for mhz, status in ((1400, 0), (1980, 3)):
-        words = ("run", f"--lock-clocks={mhz}", "--require-steady", "--json", *command)
-        regions = json.loads(project.gpugauge(*words, env=env, status=status).stderr)["regions"]
-        assert regions[1]["verdict"] == "steady"
+@pytest.mark.parametrize("option", ["--lock-clocks=1410", "--lock-clocks"])
+def test_a_marked_region_is_disturbed_if_the_clock_was_off_the_lock_during_it(tmp_path, option):
+    machine = NvidiaMachine(tmp_path)
+    command = playing(machine, (1410, 99, 30), (1200, 99, 8), (1410, 99, 8))
+    recording = tmp_path / "run.db"
+    live = machine.gpugauge("run", option, "--json", "--record", recording, "--", *command).stderr
+    for report in (json.loads(live), project.gpugauge_json("report", recording)):
+        codes = [[reason["code"] for reason in each["reasons"]] for each in report["regions"]]
+        assert ["clock_lock_failed" in each for each in codes] == [True, False, True, False]
+        assert report["regions"][2]["verdict"] == "disturbed"
+
+
+def test_a_lost_lock_fails_require_steady_though_the_marked_regions_pass(tmp_path):
+    machine = AmdMachine(tmp_path)
+    level = machine.gpus[0].folder / machine.LEVEL
+    script = '"$0" mark begin a; "$0" mark end a; echo auto > "$1"'
+    words = ("--lock-clocks=1635", "--require-steady", "-o", tmp_path / "report")
+    command = ("sh", "-c", script, project.GPUGAUGE, level)
+    result = machine.gpugauge("run", *words, *command, env={"LD_PRELOAD": ""}, status=3)
+    assert "'sh' is disturbed: the lock may have ended early" in result.stderr
 
 
 def test_killing_run_ends_the_lock_though_the_command_lives(tmp_path):

@@ -6,6 +6,5 @@
 /* Returns the exit status. */
 int clocks_unlock(const struct session *session, bool force);
 
-/* Print why clocks may not be changed, and return the exit status. Asking wrongly is wrong usage.
- */
+/* Print why clocks may not be changed, and return the exit status. */
 int clocks_fail(const struct session *session, int status);

@@ -1,4 +1,3 @@
-#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,11 +59,12 @@ static int open_output(struct run *run)
 
 static void take_marks(struct run *run)
 {
+    int64_t now = gpugauge_now(); /* A mark that is not there yet will be later than this. */
     struct mark mark;
 
     while (marks_file_next(&run->marks, &mark))
         phases_take_mark(&run->phases, &mark);
-    run_lock_follow(&run->lock);
+    run_lock_follow(&run->lock, now);
     run_record_follow(&run->record, &run->phases);
 }
 
@@ -78,6 +78,7 @@ static const char *get_command_name(void)
 static int measure(struct run *run)
 {
     run->phases.meter = run->meter;
+    run->phases.lock = &run->lock;
     run_record_start(&run->record, run->meter);
     phases_begin(&run->phases, get_command_name(), gpugauge_now());
     run_record_follow(&run->record, &run->phases);

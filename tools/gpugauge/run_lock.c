@@ -5,7 +5,9 @@
 
 #include "cli/command.h"
 #include "clocks/adherence.h"
+#include "clocks/lock.h"
 #include "gpugauge/clocks_unlock.h"
+#include "os/clock.h"
 #include "os/text.h"
 #include "output/memory.h"
 
@@ -15,6 +17,15 @@ struct followed_gpu {
     struct gpugauge_watch *watch;
     struct gpugauge_cursor cursor;
     struct adherence adherence;
+    struct adherence_reason verdict;
+};
+
+struct lock_span {
+    const struct gpugauge_reason **reasons;
+    struct {
+        struct adherence_count at_begin;
+        struct adherence_reason failure;
+    } gpus[];
 };
 
 static bool wanted;
@@ -41,7 +52,7 @@ int run_lock_acquire(struct run_lock *lock, const struct session *session)
     if (!wanted)
         return EXIT_SUCCESS;
 
-    int status = gpugauge_lock_acquire(session->context, shared.devices, wanted_hertz, &lock->lock);
+    int status = lock_acquire(session->context, shared.devices, wanted_hertz, false, &lock->lock);
 
     if (status)
         return clocks_fail(session, status);
@@ -59,28 +70,70 @@ int run_lock_acquire(struct run_lock *lock, const struct session *session)
     return EXIT_SUCCESS;
 }
 
-void run_lock_follow(struct run_lock *lock)
+static void follow_gpu(struct followed_gpu *gpu, int64_t until)
 {
-    for (size_t i = 0; i < lock->count; i++) {
-        struct followed_gpu *gpu = &lock->gpus[i];
-        struct gpugauge_reading readings[64];
-        size_t count;
+    struct gpugauge_cursor next = gpu->cursor;
+    struct gpugauge_reading reading;
+    size_t count;
 
-        while (
-            !gpugauge_watch_read(gpu->watch, &gpu->cursor, readings, ARRAY_LEN(readings), &count) &&
-            count > 0)
-            adherence_feed(&gpu->adherence, readings, count);
+    while (!gpugauge_watch_read(gpu->watch, &next, &reading, 1, &count) && count > 0 &&
+           reading.time_ns <= until) {
+        adherence_feed(&gpu->adherence, &reading);
+        gpu->cursor = next;
     }
+    adherence_aim(&gpu->adherence);
+}
+
+void run_lock_follow(struct run_lock *lock, int64_t until)
+{
+    for (size_t i = 0; i < lock->count; i++)
+        follow_gpu(&lock->gpus[i], until);
+}
+
+struct lock_span *lock_span_begin(struct run_lock *lock, int64_t time)
+{
+    if (!lock->lock)
+        return NULL;
+
+    struct lock_span *span = must(calloc(1, sizeof(*span) + lock->count * sizeof(span->gpus[0])));
+
+    run_lock_follow(lock, time);
+    for (size_t i = 0; i < lock->count; i++)
+        span->gpus[i].at_begin = lock->gpus[i].adherence.so_far;
+    return span;
+}
+
+const struct gpugauge_reason *const *lock_span_end(struct lock_span *span, struct run_lock *lock,
+                                                   int64_t time)
+{
+    if (!span)
+        return NULL;
+    run_lock_follow(lock, time);
+    span->reasons = must(calloc(lock->count + 1, sizeof(*span->reasons)));
+    for (size_t i = 0, failures = 0; i < lock->count; i++) {
+        if (adherence_judge_since(&lock->gpus[i].adherence, span->gpus[i].at_begin,
+                                  &span->gpus[i].failure))
+            span->reasons[failures++] = &span->gpus[i].failure.reason;
+    }
+    return span->reasons;
+}
+
+void lock_span_free(struct lock_span *span)
+{
+    if (span)
+        free(span->reasons);
+    free(span);
 }
 
 const struct gpugauge_reason *const *run_lock_judge(struct run_lock *lock)
 {
     if (!lock->lock)
         return NULL;
-    run_lock_follow(lock);
+    run_lock_follow(lock, NEVER);
     lock->reasons = must(calloc(lock->count + 2, sizeof(*lock->reasons)));
     for (size_t i = 0; i < lock->count; i++) {
-        lock->reasons[i] = adherence_judge(&lock->gpus[i].adherence);
+        adherence_judge(&lock->gpus[i].adherence, &lock->gpus[i].verdict);
+        lock->reasons[i] = &lock->gpus[i].verdict.reason;
         lock->failed = lock->failed || lock->reasons[i]->effect == GPUGAUGE_EFFECT_DISTURBED;
     }
     if (gpugauge_lock_check(lock->lock) == GPUGAUGE_E_LOST) {

@@ -74,10 +74,11 @@ void phases_take_mark(struct phases *phases, const struct mark *mark)
     } else if (mark->begins) {
         phase = begin_phase(phases, mark->name, time);
         phase->thread = mark->thread;
+        phase->span = lock_span_begin(phases->lock, time);
         phase->next_open = phases->open;
         phases->open = phase;
     } else if ((phase = take_open(phases, mark))) {
-        end_phase(phase, time, NULL);
+        end_phase(phase, time, lock_span_end(phase->span, phases->lock, time));
     } else if (phases->left_out == 0 && phases->stray_ends++ == 0) {
         phases->first_stray_end = must(strdup(mark->name));
     }
@@ -137,6 +138,7 @@ void phases_clear(struct phases *phases)
     for (size_t i = 0; i < phases->count; i++) {
         gpugauge_region_free(phases->items[i]->region);
         result_free(phases->items[i]->result);
+        lock_span_free(phases->items[i]->span);
         free(phases->items[i]->name);
         free(phases->items[i]);
     }

@@ -3,6 +3,7 @@
 
 #include <gpugauge.h>
 
+#include "gpugauge/run_lock.h"
 #include "regions/marks.h"
 
 struct phase {
@@ -12,12 +13,14 @@ struct phase {
     int64_t end_ns;                 /* 0 while it is open. */
     struct gpugauge_region *region; /* NULL if there is nothing to measure, and then... */
     struct gpugauge_result *result; /* ...it has a result of its own. */
+    struct lock_span *span;
     struct phase *next_open;
 };
 
-/* Start from all zeros, with a meter if there is one. */
+/* Start from all zeros, with the lock, and a meter if there is one. */
 struct phases {
     struct gpugauge_meter *meter;
+    struct run_lock *lock;
     struct phase **items; /* In the order of their begins. */
     size_t count;
     size_t capacity;

@@ -35,7 +35,7 @@ struct guardian {
     struct holds holds;
 };
 
-static void send_reply(const struct holds *holds, int request, int status)
+static bool send_reply(const struct holds *holds, int request, int status)
 {
     struct reply reply = { .request = request, .status = status };
 
@@ -43,7 +43,7 @@ static void send_reply(const struct holds *holds, int request, int status)
         text_copy(reply.message, sizeof(reply.message), gpugauge_error_message());
     for (size_t i = 0; !status && request == REQUEST_LOCK && i < holds->count; i++)
         reply.methods[i] = (uint8_t)holds->items[i].journal.record.change.method;
-    send(STDIN_FILENO, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
+    return send(STDIN_FILENO, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 static int parse_arguments(struct guardian *guardian, int argc, char **argv)
@@ -155,12 +155,14 @@ static int take_lock(struct guardian *guardian, char **argv)
     return status ? status : holds_apply(&guardian->holds);
 }
 
+/* A reply that cannot be sent ends the lock too, or the owner would wait for it. */
 static void keep_lock(struct guardian *guardian)
 {
-    send_reply(&guardian->holds, REQUEST_LOCK, GPUGAUGE_OK);
-    for (int request; (request = await_request(guardian, -1)) != REQUEST_RELEASE;) {
+    bool answered = send_reply(&guardian->holds, REQUEST_LOCK, GPUGAUGE_OK);
+
+    for (int request; answered && (request = await_request(guardian, -1)) != REQUEST_RELEASE;) {
         if (request == REQUEST_CHECK)
-            send_reply(&guardian->holds, request, holds_check(&guardian->holds));
+            answered = send_reply(&guardian->holds, request, holds_check(&guardian->holds));
     }
 }
 
