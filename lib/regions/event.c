@@ -68,8 +68,10 @@ static int record_in_place(struct event *event)
 
     int status = record_here(event);
 
-    if (away)
-        set_place(calls, home);
+    if (away && (result = set_place(calls, home))) {
+        event_destroy(event);
+        return runtime_check(event->runtime, result, "give this thread its own GPU back");
+    }
     return status;
 }
 

@@ -167,9 +167,12 @@ int runtime_identify(const struct runtime *runtime, int device, const struct dev
     int status = runtime_check(runtime, calls->device_get_pci(text, PCI_TEXT_SIZE, device),
                                "give the GPU's address");
 
+    if (!status && calls->device_get_uuid)
+        status =
+            runtime_check(runtime, calls->device_get_uuid(&uuid, device), "give the GPU's UUID");
     if (status)
         return status;
-    if (calls->device_get_uuid && !calls->device_get_uuid(&uuid, device))
+    if (calls->device_get_uuid)
         found = find_by_uuid(&uuid, devices);
     if (!found && pci_parse(text, &address))
         found = calls->device_get_uuid ? find_by_address(address, devices)

@@ -7,7 +7,8 @@ endforeach()
 set_target_properties(standin_hip PROPERTIES OUTPUT_NAME amdhip64 SUFFIX .so.6)
 set_target_properties(standin_hip_bundled PROPERTIES OUTPUT_NAME amdhip64-bundled)
 
-find_path(HIP_HEADERS hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+find_path(HIP_HEADERS hip/hip_runtime_api.h
+    HINTS ENV ROCM_PATH /opt/rocm ${PROJECT_SOURCE_DIR}/.deps/debs/usr PATH_SUFFIXES include)
 if(HIP_HEADERS)
     add_library(check_hip_declarations OBJECT declarations.c)
     target_include_directories(check_hip_declarations PRIVATE ../cuda ${PROJECT_SOURCE_DIR}/lib)
