@@ -1,65 +1,82 @@
 #include "inject.h"
 
 #include <execinfo.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "os/text.h"
 
-enum { CALLERS = 4, MOST_FRAMES = CALLERS + 4, SITE_SIZE = 160 };
+enum { CALLERS = 4, MOST_FRAMES = 32, SITE_SIZE = 160 };
 
 extern const char __executable_start[], etext[];
 
-static bool is_census;
+int __real_open(const char *path, int flags, int mode);
+
+static const char *program;
+static const char *log_path;
 static const char *target;
 static atomic_long calls_to_go;
 
-void inject_start(void)
+__attribute__((constructor)) static void start(void)
 {
     const char *fault = getenv("FAULT");
     char *rest;
 
-    is_census = getenv("FAULT_CENSUS");
+    program = basename((const char *)getauxval(AT_EXECFN)); /* NOLINT(performance-no-int-to-ptr) */
+    log_path = getenv("FAULT_LOG");
     if (fault) {
         calls_to_go = strtol(fault, &rest, 10);
         target = rest + 1;
     }
 }
 
-/* As an offset, which is the same in every run. */
-static void add_caller(char site[SITE_SIZE], const char *address)
+/* Opened anew each time, since a guardian closes what it does not know. */
+static void log_line(const char *line)
 {
-    if (address >= __executable_start && address < etext)
-        text_append(site, SITE_SIZE, " %tx", address - __executable_start - 1);
+    int earlier = errno;
+    int fd = __real_open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC, 0);
+
+    dprintf(fd, "%s\n", line);
+    close(fd);
+    errno = earlier;
 }
 
-static void add_callers_of(char site[SITE_SIZE], const void *caller)
+/* Those in the program itself, as offsets, which are the same in every run. */
+static void add_callers(char site[SITE_SIZE], const void *caller)
 {
     void *frames[MOST_FRAMES];
     int count = backtrace(frames, MOST_FRAMES);
-    int first = 0;
+    int next = 0;
 
-    while (first < count && frames[first] != caller)
-        first++;
-    for (int i = first + 1; i < MIN(count, first + CALLERS); i++)
-        add_caller(site, frames[i]);
+    while (next < count && frames[next] != caller)
+        next++;
+    for (int added = 0; next < count && added < CALLERS; next++) {
+        const char *address = frames[next];
+
+        if (address >= __executable_start && address < etext) {
+            text_append(site, SITE_SIZE, " %tx", address - __executable_start - 1);
+            added++;
+        }
+    }
 }
 
 bool inject_strikes(const char *function, const void *caller)
 {
     char site[SITE_SIZE];
 
-    if (!is_census && !(calls_to_go > 0 && text_after(target, function)))
+    if (!log_path || (target && !(calls_to_go > 0 && text_after(target, function))))
         return false;
-    text_copy(site, sizeof(site), function);
-    add_caller(site, caller);
-    add_callers_of(site, caller);
-    if (is_census)
-        printf("call\t%s\n", site);
-    if (is_census || strcmp(site, target) != 0 || --calls_to_go != 0)
+    text_format(site, sizeof(site), "%s %s", function, program);
+    add_callers(site, caller);
+    if (!target)
+        log_line(site);
+    if (!target || strcmp(site, target) != 0 || --calls_to_go != 0)
         return false;
-    puts("struck");
+    log_line("struck");
     return true;
 }

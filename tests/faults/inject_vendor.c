@@ -14,7 +14,14 @@ typedef int (*vendor_function)(PARAMETERS);
 static const struct vendor {
     const char *prefix;
     int unknown_error;
-} vendors[] = { { "nvml", 999 }, { "ixml", 999 }, { "dcgm", -3 }, { "amdsmi", -1 } };
+} vendors[] = { { "nvml", 999 },
+                { "ixml", 999 },
+                { "dcgm", -3 },
+                { "amdsmi", -1 },
+                { "NVPW", 1 },
+                { "cu", 999 },
+                { "hipGetStreamDeviceId", -1 },
+                { "hip", 999 } };
 
 static struct relay {
     const char *name;
@@ -26,7 +33,8 @@ static int pass_on(const struct relay *relay, const void *caller, PARAMETERS)
 {
     if (!inject_strikes(relay->name, caller))
         return relay->real(ARGUMENTS);
-    if (strcasestr(relay->name, "free")) /* Or the stand-in's leak would count as ours. */
+    /* Or the stand-in's leak would count as ours. */
+    if (strcasestr(relay->name, "free") || strstr(relay->name, "EventDestroy"))
         relay->real(ARGUMENTS);
     return relay->error;
 }

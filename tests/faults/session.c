@@ -6,23 +6,30 @@
 #include "session.h"
 
 #include <err.h>
-#include <fcntl.h>
+#include <limits.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "inject.h"
 #include "os/clock.h"
-#include "os/confine.h"
 #include "os/error.h"
+#include "os/text.h"
+
+ssize_t __real_readlink(const char *path, char *buffer, size_t size);
 
 /* But for the scripts that the stand-ins keep open. */
 static int count_descriptors(void)
 {
-    char path[PATH_MAX];
     int count = 0;
 
-    for (int fd = 0; fd < 256; fd++)
-        count += fcntl(fd, F_GETFD) >= 0 && descriptor_get_path(fd, path) && !strstr(path, ".txt");
+    for (int fd = 0; fd < 256; fd++) {
+        char link[32];
+        char path[PATH_MAX] = "";
+
+        text_format(link, sizeof(link), "/proc/self/fd/%d", fd);
+        count += __real_readlink(link, path, sizeof(path) - 1) > 0 && !strstr(path, ".txt");
+    }
     return count;
 }
 
@@ -45,7 +52,6 @@ static void take_step(struct gpugauge_context *context, const char *name)
         step++;
     if (!step->name)
         errx(2, "there is no step '%s'", name);
-    printf("step\t%s\n", name);
     if (failed(name, step->run(context)))
         failed(name, step->run(context));
 }
@@ -55,7 +61,8 @@ int main(int argc, char **argv)
     struct gpugauge_context *context = NULL;
     int descriptors = count_descriptors();
 
-    inject_start();
+    setlocale(LC_ALL, "");
+    printf("fact\tdecimal point\t%s\n", localeconv()->decimal_point);
     if (failed("open", gpugauge_context_open(NULL, &context)))
         failed("open", gpugauge_context_open(NULL, &context));
     for (int i = 1; context && i < argc; i++)

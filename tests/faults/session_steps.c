@@ -11,8 +11,8 @@
 #define PERIOD (150 * MILLISECOND)
 
 /* A device goes by its address here, since ids move up when one is not found. */
-static void tell(const struct gpugauge_device *device, const char *what, const char *which,
-                 const char *value)
+void tell(const struct gpugauge_device *device, const char *what, const char *which,
+          const char *value)
 {
     if (value)
         printf("fact\t%s%s %s %s\t%s\n", device ? device->pci : "",
@@ -110,7 +110,7 @@ static int attributes(struct gpugauge_context *context)
     return GPUGAUGE_OK;
 }
 
-static void tell_result(const struct gpugauge_result *result)
+void tell_result(const struct gpugauge_result *result)
 {
     for (size_t i = 0; i < result->device_count; i++) {
         const struct gpugauge_device_result *each = result->devices[i];
@@ -203,6 +203,8 @@ const struct step steps[] = {
     { "watch", watch },
     { "attributes", attributes },
     { "region", region },
+    { "cuda", on_cuda_stream },
+    { "hip", on_hip_stream },
     { "processes", processes },
     { "health", health },
     { "topology", topology },

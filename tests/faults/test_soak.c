@@ -1,15 +1,10 @@
 /* A million samples from GPUs that keep hanging, vanishing, resetting and returning. */
-#include <fcntl.h>
-#include <malloc.h>
-
+#include "footprint.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "support/check.h"
 #include "support/scripted.h"
 
 enum { WATCHES = 48, SAMPLES = 1000000, LEAST_ROUNDS = 12, HISTORY = 2048 };
-
-size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
 struct soak {
     struct scripted_machine *machine;
@@ -17,25 +12,6 @@ struct soak {
     struct gpugauge_cursor cursors[WATCHES];
     uint64_t samples;
 };
-
-static size_t count_heap_bytes(void)
-{
-    if (__sanitizer_get_current_allocated_bytes)
-        return __sanitizer_get_current_allocated_bytes();
-    return mallinfo2().uordblks + mallinfo2().hblkhd;
-}
-
-static size_t count_entries(const char *folder)
-{
-    struct listing listing;
-
-    assert_ok(listing_read(AT_FDCWD, folder, &listing));
-
-    size_t count = listing.count;
-
-    listing_free(&listing);
-    return count;
-}
 
 static void renew_watch(struct soak *soak, size_t i)
 {
@@ -123,15 +99,13 @@ static void memory_descriptors_and_threads_stay_flat(void **state)
     while (round < SCRIPTED_GPUS)
         make_trouble(&soak, round++);
 
-    size_t heap = count_heap_bytes();
-    size_t descriptors = count_entries("/proc/self/fd");
-    size_t threads = count_entries("/proc/self/task");
+    struct footprint before = footprint_take();
 
     for (soak.samples = 0; soak.samples < SAMPLES || round < LEAST_ROUNDS;)
         make_trouble(&soak, round++);
-    assert_eventually(count_heap_bytes() <= heap + HEAP_SLACK);
-    assert_eventually(count_entries("/proc/self/task") <= threads);
-    assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+    assert_eventually(footprint_take().heap_bytes <= before.heap_bytes + HEAP_SLACK);
+    assert_eventually(footprint_take().threads <= before.threads);
+    assert_int_equal(footprint_take().descriptors, before.descriptors);
     for (size_t i = 0; i < WATCHES; i++)
         gpugauge_watch_close(soak.watches[i]);
 }

@@ -2,13 +2,11 @@
 
 import os
 import subprocess
-from collections import Counter
 from dataclasses import dataclass, field
 
-from support import amd_fabric, amd_tree, dcgm, nvml, proc_tree, project, rdma_tree
+from support import amd_fabric, amd_tree, dcgm, nvml, proc_tree, rdma_tree, sweep
 
-SESSION = project.STANDINS / "faulty_session"
-STEPS = ("query", "watch", "attributes", "region", "processes", "health", "topology", "refresh")
+SESSION = sweep.FAULTY / "session"
 
 
 def mixed_machine(folder, without=()):
@@ -44,16 +42,14 @@ def mixed_machine(folder, without=()):
 class Outcome:
     facts: set = field(default_factory=set)  # Of (subject, value).
     failures: list = field(default_factory=list)  # Of (step, status, message).
-    calls: dict = field(default_factory=dict)  # By step, how often each site was called.
-    struck: bool = False
     harm: str = ""  # A crash, a leak or a hang.
 
 
-def run_session(env, *steps, prefix=()):
+def run_session(env, *steps):
     outcome = Outcome()
     try:
         result = subprocess.run(
-            [*prefix, SESSION, *steps],
+            [SESSION, *steps],
             env={**os.environ, **env},
             capture_output=True,
             text=True,
@@ -62,18 +58,11 @@ def run_session(env, *steps, prefix=()):
         )
     except subprocess.TimeoutExpired:
         return Outcome(harm="it hung")
-    step = "open"
     for kind, *rest in (line.split("\t") for line in result.stdout.splitlines()):
         if kind == "fact":
             outcome.facts.add(tuple(rest))
-        elif kind == "call":
-            outcome.calls.setdefault(step, Counter())[rest[0]] += 1
-        elif kind == "step":
-            step = rest[0]
         elif kind == "failed":
             outcome.failures.append(tuple(rest))
-        elif kind == "struck":
-            outcome.struck = True
     if result.returncode or result.stderr:
         outcome.harm = f"status {result.returncode}: {result.stderr}"
     return outcome
