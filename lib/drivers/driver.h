@@ -71,7 +71,10 @@ struct driver {
      */
     int (*discover)(void *state, struct device_list *found);
 
-    /* Add what this process's compute runtime could use, in the order of its ordinals. Optional. */
+    /*
+     * Add what this process's compute runtime could use, in the order of its ordinals. A driver of
+     * GPUs needs it: they are what a region measures by default.
+     */
     int (*list_visible)(void *state, struct device_list *visible);
 
     /* As bind(), for a metric that the device's own driver does not support. Optional. */

@@ -1,7 +1,7 @@
 /* The GPUs on the PCI bus, whether or not a driver has taken them up. */
 #pragma once
 
-#include "model/pci.h"
+#include "drivers/driver.h"
 
 enum custody {
     CUSTODY_NONE,     /* No kernel driver has it. */
@@ -15,7 +15,7 @@ struct inventory_item {
     enum custody custody;
 };
 
-/* Visit those that the `struct driver` of this name should find, or with NULL all. */
-void inventory_walk(int root, const char *driver,
+/* Visit those that this driver should find. */
+void inventory_walk(int root, const struct driver *driver,
                     void (*visit)(const struct inventory_item *item, void *argument),
                     void *argument);

@@ -98,7 +98,7 @@ int examine_absentees(const struct examination *examination)
     for (size_t i = 0; i < context->driver_count; i++) {
         struct search search = { examination, confinement, &context->drivers[i] };
 
-        inventory_walk(context->machine.root, search.driver->ops->name, look_for, &search);
+        inventory_walk(context->machine.root, search.driver->ops, look_for, &search);
         judge_driver(&search);
     }
     pthread_mutex_unlock(&context->discovery_lock);

@@ -28,7 +28,8 @@ void capture_bus(struct capture *capture)
 {
     const struct gpugauge_device *device;
 
-    inventory_walk(capture->context->machine.root, NULL, add_gpu, capture);
+    for (size_t i = 0; i < hardware_driver_count; i++)
+        inventory_walk(capture->context->machine.root, hardware_drivers[i], add_gpu, capture);
     for (size_t i = 0; (device = gpugauge_context_get_device(capture->context, i)); i++) {
         if (device->pci[0] && !device->parent)
             add_with_bridges(capture, device->pci);
