@@ -1,6 +1,5 @@
 #include "drivers/pci_sysfs.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -70,10 +69,9 @@ bool pci_has_other_driver(int root, const char *address, const char *ours)
 {
     char path[PATH_SIZE];
     char target[PATH_MAX];
-    ssize_t length = readlinkat(root, path_of(path, address, "driver"), target, sizeof(target) - 1);
 
-    target[MAX(length, 0)] = '\0';
-    return length > 0 && strcmp(basename(target), ours) != 0;
+    return !file_read_link(root, path_of(path, address, "driver"), target, sizeof(target)) &&
+           strcmp(basename(target), ours) != 0;
 }
 
 bool pci_is_gone(int root, const char *address)
@@ -146,13 +144,7 @@ int pci_read_path(int root, const char *address, char target[PATH_MAX])
     char path[PATH_SIZE];
 
     text_format(path, sizeof(path), FUNCTIONS "/%s", address);
-
-    ssize_t length = readlinkat(root, path, target, PATH_MAX - 1);
-
-    target[MAX(length, 0)] = '\0';
-    if (length >= 0)
-        return GPUGAUGE_OK;
-    return errno == EINVAL ? GPUGAUGE_E_UNSUPPORTED : file_status_from_errno(errno);
+    return file_read_link(root, path, target, PATH_MAX);
 }
 
 void pci_trace_ancestry(int root, const char *address, char ancestry[PCI_ANCESTRY][PCI_TEXT_SIZE])

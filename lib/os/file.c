@@ -95,6 +95,16 @@ int file_read_text(int directory, const char *path, char *buffer, size_t size)
     return status;
 }
 
+int file_read_link(int directory, const char *path, char *buffer, size_t size)
+{
+    ssize_t length = readlinkat(directory, path, buffer, size - 1);
+
+    buffer[MAX(length, 0)] = '\0';
+    if (length >= 0)
+        return GPUGAUGE_OK;
+    return errno == EINVAL ? GPUGAUGE_E_UNSUPPORTED : file_status_from_errno(errno);
+}
+
 int file_read_u64(int directory, const char *path, unsigned base, uint64_t *value)
 {
     char text[32];

@@ -26,6 +26,9 @@ int file_reread(int fd, void *buffer, size_t size, size_t *length);
 int file_reread_text(int fd, char *buffer, size_t size);
 int file_read_text(int directory, const char *path, char *buffer, size_t size);
 
+/* Where a symbolic link leads, or "". What is no link is GPUGAUGE_E_UNSUPPORTED. */
+int file_read_link(int directory, const char *path, char *buffer, size_t size);
+
 int file_read_u64(int directory, const char *path, unsigned base, uint64_t *value);
 
 /* A whole file of at most `limit` bytes, with a NUL added. Free `*content`. */

@@ -52,10 +52,10 @@ static const char *next_numbered(DIR *directory, uint32_t *number)
 static bool is_drm_node(DIR *descriptors, const char *name)
 {
     char target[256];
-    ssize_t length = readlinkat(dirfd(descriptors), name, target, sizeof(target));
 
     /* Under a chroot the path has more in front. */
-    return length > 0 && memmem(target, (size_t)length, DRM_NODES, strlen(DRM_NODES));
+    return !file_read_link(dirfd(descriptors), name, target, sizeof(target)) &&
+           strstr(target, DRM_NODES);
 }
 
 static int add_client(struct search *search, uint32_t pid, uint32_t fd)

@@ -1,5 +1,4 @@
-/* The reads of proc/ that a process stuck in a sick GPU's driver can block, each with a deadline.
- */
+/* Reads of proc/ that a process stuck in a sick GPU's driver can block, each with a deadline. */
 #pragma once
 
 #include "processes/rows.h"

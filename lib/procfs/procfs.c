@@ -1,12 +1,11 @@
 #include "procfs/procfs.h"
 
 #include <errno.h>
+#include <gpugauge.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/file.h"
 #include "os/text.h"
-#include <gpugauge.h>
 
 #define HOST_NAMESPACE "pid:[4026531836]" /* The kernel's PROC_PID_INIT_INO. */
 
@@ -35,14 +34,6 @@ static int read_text(int root, uint32_t pid, const char *name, char *buffer, siz
     return file_read_text(root, procfs_path(path, pid, name), buffer, size);
 }
 
-static bool read_link(int root, const char *path, char *buffer, size_t size)
-{
-    ssize_t length = readlinkat(root, path, buffer, size - 1);
-
-    buffer[MAX(length, 0)] = '\0';
-    return length > 0;
-}
-
 bool procfs_has_host_pids(int root)
 {
     char namespace[32];
@@ -51,8 +42,8 @@ bool procfs_has_host_pids(int root)
     /* Only the host has kernel threads. This holds for a host's proc mounted in a container too. */
     if (!procfs_read_kinship(root, KTHREADD_PID, &second) && second.is_kernel_thread)
         return true;
-    if (read_link(root, "proc/self/ns/pid", namespace, sizeof(namespace)) ||
-        read_link(root, "proc/1/ns/pid", namespace, sizeof(namespace)))
+    if (!file_read_link(root, "proc/self/ns/pid", namespace, sizeof(namespace)) ||
+        !file_read_link(root, "proc/1/ns/pid", namespace, sizeof(namespace)))
         return strcmp(namespace, HOST_NAMESPACE) == 0;
     return true; /* A kernel without namespaces. */
 }
@@ -62,7 +53,8 @@ int procfs_read_self(int root, uint32_t *pid)
     char target[16];
     uint64_t number;
 
-    if (!read_link(root, "proc/self", target, sizeof(target)) || !text_to_u64(target, 10, &number))
+    if (file_read_link(root, "proc/self", target, sizeof(target)) ||
+        !text_to_u64(target, 10, &number))
         return GPUGAUGE_E_UNSUPPORTED;
     *pid = (uint32_t)number;
     return GPUGAUGE_OK;

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import project
-from support.amd_tree import GIB, PHOENIX, RX6900XT, link, pcie_link, write
+from support.amd_tree import GIB, MI300X, PHOENIX, RX6900XT, link, pcie_link, write
 
 NO_TABLE = RX6900XT.but(revision=None)
 
@@ -134,6 +134,20 @@ def test_a_cards_own_switch_is_told_from_the_boards(machine, probe, outer, inner
         write(port, {"vendor": f"0x{ids[:4]}", "device": f"0x{ids[5:]}"})
     write(gpu.switch, pcie_link(8, 4))
     expect_link(probe, *((8, 4, 8, 4) if is_own else (16, 16, 16, 16)))
+
+
+@pytest.mark.parametrize(
+    ("slot_speed", "busy", "codes"),
+    [(16, 84, []), (32, 84, ["pcie_degraded"]), (32, 0, ["pcie_idle"])],
+)
+def test_an_instincts_link_is_judged_by_its_slot_and_under_load(machine, slot_speed, busy, codes):
+    gpu = machine.add_gpu(MI300X.but(has_switch=True))
+    gpu.set_metrics(pcie_link_speed=160, average_gfx_activity=busy)
+    write(gpu.slot, pcie_link(16, 16, slot_speed))
+    write(gpu.switch, {"vendor": "0x1022", "device": "0x1500", **pcie_link(16, 16, 32)})
+    write(gpu.inner_port, pcie_link(32, 16))
+    findings = project.gpugauge_json("health", "--root", machine.root, status=None)["findings"]
+    assert [each["code"] for each in findings if "pcie" in each["code"]] == codes
 
 
 def test_without_its_switch_a_card_takes_the_link_from_its_firmware(machine, probe):

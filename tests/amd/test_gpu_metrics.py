@@ -1,10 +1,11 @@
 """Every revision of the firmware's table, each chip's quirks, and tables that are broken."""
 
+import json
 import struct
 
 import pytest
 
-from support import amd_metrics
+from support import amd_metrics, project
 from support.amd_tree import MI250X, MI300X, PHOENIX, RX6900XT
 
 MHZ = 1e6
@@ -277,6 +278,15 @@ def test_both_dies_of_an_mi250_report_one_shared_power_domain(machine, probe):
     probe.expect("gpu3", power_watts=401, energy_joules=70_000, power_limit_watts=560)
     machine.gpus[2].unplug()
     probe.await_values("gpu3", power_watts="invalid", temperature_celsius=40)
+
+
+def test_a_job_on_either_die_of_an_mi250_or_both_is_charged_the_card_once(machine):
+    machine.add_gpu(MI250X).set_metrics(energy_accumulator=0)  # So power is integrated.
+    machine.add_gpu(MI250X).set_metrics(average_socket_power=0, energy_accumulator=0)
+    for devices in ("gpu1", "gpu0,gpu1"):
+        arguments = ["--json", "--root", machine.root, "-d", devices, "--", "sleep", 0.2]
+        region = json.loads(project.gpugauge("run", *arguments).stderr)["regions"][0]
+        assert region["energy"]["joules"] == pytest.approx(480 * region["seconds"], rel=0.01)
 
 
 def test_an_mi250s_second_die_alone_does_not_look_free(machine, probe):

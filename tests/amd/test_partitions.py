@@ -62,7 +62,7 @@ def test_one_read_of_the_table_serves_every_partition(machine, probe):
     probe.ask("refresh")
     probe.ask("calls")
     probe.read_all(metrics)
-    assert probe.ask("calls")["reads"] < 9 * 4  # Not one for each device and metric.
+    assert probe.ask("calls")["reads"] < 8 * 3  # Not one for each device and metric.
 
     def sample():
         probe.read_all(metrics)

@@ -91,6 +91,14 @@ def test_a_watcher_is_never_the_first_compute_process(machine):
     assert "kfd" not in opened()
 
 
+def test_waiting_for_a_compute_process_lists_no_folder(machine):
+    machine.add_gpu()
+    if (machine.kfd / "proc").stat().st_nlink != 2:
+        pytest.skip("this file system does not count a folder's links, as sysfs does")
+    arguments = ["--root", machine.root, "-m", "reset_events", "--duration", "300ms"]
+    assert "proc" not in files_opened([machine.kfd], lambda: project.gpugauge("watch", *arguments))
+
+
 def test_events_come_from_the_kernels_log_where_that_may_be_read(machine, probe):
     gpu, other = machine.add_gpu(), machine.add_gpu()
     fault = "amdgpu: [gfxhub0] retry page fault (src_id:0 ring:0)"

@@ -110,6 +110,24 @@ def test_a_failed_read_says_why_and_passes(machine, probe, error, watts):
     probe.await_values(power_watts=618)
 
 
+@pytest.mark.parametrize(
+    ("device", "metric", "file"),
+    [("gpu0", "power_watts", "/gpu_metrics"), ("mlx5_0", "rdma_port_up_state", "/state")],
+)
+def test_a_kept_file_that_the_kernel_removed_is_opened_anew(machine, probe, device, metric, file):
+    gpu = machine.add_gpu()
+    nic = rdma_tree.add_nic(machine.root, "mlx5_0", "0000:c1:00.0")
+    value = probe.value(metric, device)
+
+    def read_again():
+        probe.await_values(device, **{metric: value})
+
+    probe.ask("fail_reads", file, errno.ENODEV)
+    assert probe.value(metric, device) in ("lost", {"1": "lost"})
+    probe.ask("fail_reads", "", 0)
+    assert file[1:] in files_opened([gpu.folder, nic / "ports/1"], read_again)
+
+
 def test_a_file_that_may_not_be_opened_says_so(machine, probe):
     machine.add_gpu()
     probe.ask("fail_opens", "gpu_metrics", errno.EACCES)

@@ -4,7 +4,6 @@
 #include <gpugauge.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/file.h"
 #include "os/text.h"
@@ -45,10 +44,7 @@ static bool may_be_card(int folder, const char *name)
 
     if (!digits || !text_to_u64(digits, 10, &number))
         return false;
-
-    ssize_t length = readlinkat(folder, name, target, sizeof(target) - 1);
-
-    target[MAX(length, 0)] = '\0';
+    file_read_link(folder, name, target, sizeof(target));
     return !strstr(target, "/amdgpu_xcp");
 }
 

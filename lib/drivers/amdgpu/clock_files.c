@@ -226,8 +226,7 @@ int amd_clock_check_access(const struct amd_clock_files *files)
     return status;
 }
 
-/* Who is in a group is not for us to know, so a file that only its group may write does not count.
- */
+/* Who is in a group is not for us to know, so a file that only its group may write is left out. */
 static bool is_writable_by(const struct amd_clock_files *files, const char *name, uid_t user)
 {
     struct stat about;

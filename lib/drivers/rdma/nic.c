@@ -85,10 +85,9 @@ void nic_find_address(int root, const char *name, char address[PCI_TEXT_SIZE])
 {
     static const char key[] = "PCI_SLOT_NAME=";
     char text[PATH_MAX];
-    ssize_t length = readlinkat(root, path_of(name, "device").text, text, sizeof(text) - 1);
     char *found;
 
-    text[MAX(length, 0)] = '\0';
+    file_read_link(root, path_of(name, "device").text, text, sizeof(text));
     if (pci_normalize(basename(text), address))
         return;
     if (!file_read_text(root, path_of(name, "device/uevent").text, text, sizeof(text)) &&
