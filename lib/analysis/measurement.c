@@ -137,6 +137,23 @@ static void judge_sensor(const struct evidence *evidence)
         evidence_report(evidence, shared, "its power sensor covers another GPU too");
 }
 
+/* Without these, "steady" says only that nothing was seen. */
+static void judge_blindness(const struct evidence *evidence)
+{
+    static const enum metric_id witnesses[] = { METRIC_CLOCK_CORE, METRIC_THROTTLE_STATE,
+                                                METRIC_THROTTLE_TIME };
+    static const struct reason_kind unseen = { "throttling_unseen", NOTE,
+                                               "record its clock too, if it gives one" };
+
+    for (size_t i = 0; i < ARRAY_LEN(witnesses); i++) {
+        if (device_result_find(evidence->result, witnesses[i], NULL))
+            return;
+    }
+    if (evidence->tally->lost_ns == NEVER && !evidence->tally->slept)
+        evidence_report(evidence, unseen,
+                        "no clock or throttle reading, so a slowdown would not show");
+}
+
 /* A GPU that hangs reports no failure. True if it fell silent, which explains what is missing. */
 static bool judge_silence(const struct evidence *evidence)
 {
@@ -169,4 +186,5 @@ void judge_measurement(const struct evidence *evidence)
     judge_holes(evidence);
     judge_counter(evidence);
     judge_sensor(evidence);
+    judge_blindness(evidence);
 }

@@ -38,6 +38,7 @@ static void check_energy(const struct rig *rig, double joules, enum gpugauge_ene
 static void measure_counter(struct rig *rig, double watts, double start, double leap, double width)
 {
     rig_open(rig, BEGIN, END);
+    rig_feed(rig, METRIC_CLOCK_CORE, BEGIN, 1980e6);
     rig_set_width(rig, METRIC_ENERGY, width);
     feed_steady_power(rig, 300);
     for (EACH_POLL_AROUND(now)) {

@@ -24,6 +24,7 @@ static int open_healthy(void **state)
     (void)state;
     rig_open(&rig, BEGIN, END);
     rig.device->power_timing.window_ns = 100 * MILLISECOND;
+    rig_feed(&rig, METRIC_CLOCK_CORE, BEGIN - 2 * SECOND, 1980e6);
     for (EACH_POLL_AROUND(now))
         rig_feed(&rig, METRIC_POWER, now, 300);
     return 0;
@@ -206,6 +207,17 @@ static void a_clock_that_heat_brought_down_is_not_called_drift_too(void **state)
     assert_null(rig_find_reason(&rig, "clock_drift"));
 }
 
+static void power_alone_gets_a_note_that_a_slowdown_would_not_show(void **state)
+{
+    (void)state;
+    rig_close(&rig);
+    rig_open(&rig, BEGIN, END);
+    for (EACH_POLL_AROUND(now))
+        rig_feed(&rig, METRIC_POWER, now, 300);
+    assert_int_equal(rig_finish(&rig)->verdict, GPUGAUGE_VERDICT_STEADY);
+    check_reason(&rig, "throttling_unseen", NOTE, "would not show");
+}
+
 static void a_gpu_that_is_still_warming_up_gets_a_note(void **state)
 {
     (void)state;
@@ -216,6 +228,7 @@ static void a_gpu_that_is_still_warming_up_gets_a_note(void **state)
     }
     assert_int_equal(rig_finish(&rig)->verdict, GPUGAUGE_VERDICT_STEADY);
     check_reason(&rig, "warming_up", NOTE, "from 34 to 54 C");
+    assert_null(rig_find_reason(&rig, "throttling_unseen"));
 }
 
 static void faults_and_neighbours_inside_the_region_disturb(void **state)
@@ -343,6 +356,7 @@ int main(void)
         TEST(sitting_evenly_at_the_power_cap_is_a_note),
         TEST(a_clock_that_drifts_while_the_gpu_is_busy_disturbs),
         TEST(a_clock_that_heat_brought_down_is_not_called_drift_too),
+        TEST(power_alone_gets_a_note_that_a_slowdown_would_not_show),
         TEST(a_gpu_that_is_still_warming_up_gets_a_note),
         TEST(faults_and_neighbours_inside_the_region_disturb),
         TEST(old_faults_and_links_that_were_never_up_do_not),
