@@ -1,7 +1,5 @@
 #include "model/catalogue.h"
 
-#include <strings.h>
-
 #include "os/error.h"
 #include "os/text.h"
 
@@ -56,7 +54,7 @@ static const char *without_dcgm_prefix(const char *name)
 {
     size_t length = sizeof(dcgm_prefix) - 1;
 
-    return strncasecmp(name, dcgm_prefix, length) == 0 ? name + length : name;
+    return text_starts_like(name, dcgm_prefix, length) ? name + length : name;
 }
 
 const struct dcgm_alias *catalogue_find_dcgm(const char *name,
@@ -68,7 +66,7 @@ const struct dcgm_alias *catalogue_find_dcgm(const char *name,
 
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         for (const struct dcgm_alias *alias = catalogue[i].dcgm; alias && alias->name; alias++) {
-            if (by_id ? alias->id == id : strcasecmp(alias->name, bare) == 0) {
+            if (by_id ? alias->id == id : text_is_like(alias->name, bare)) {
                 *metric = &catalogue[i];
                 return alias;
             }
@@ -98,7 +96,7 @@ static int fail_unknown_metric(const char *name)
 int gpugauge_catalogue_find_metric(const char *name, const struct gpugauge_metric **out)
 {
     for (size_t i = 0; i < METRIC_COUNT; i++) {
-        if (strcasecmp(catalogue[i].name, name) == 0) {
+        if (text_is_like(catalogue[i].name, name)) {
             *out = &catalogue[i];
             return GPUGAUGE_OK;
         }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/error.h"
 #include "os/text.h"
@@ -62,7 +61,7 @@ static bool has_id(const struct gpugauge_device *device, const char *name)
 {
     const char *number = text_after(device->id, "gpu");
 
-    return strcasecmp(device->id, name) == 0 || (number && strcmp(number, name) == 0);
+    return text_is_like(device->id, name) || (number && strcmp(number, name) == 0);
 }
 
 static bool has_address(const struct gpugauge_device *device, const char *name)
@@ -76,7 +75,7 @@ static bool has_uuid(const struct gpugauge_device *device, const char *name)
 {
     size_t length = strlen(name);
 
-    return length >= SHORTEST_UUID_PREFIX && strncasecmp(device->uuid, name, length) == 0;
+    return length >= SHORTEST_UUID_PREFIX && text_starts_like(device->uuid, name, length);
 }
 
 bool device_answers_to(const struct gpugauge_device *device, const char *name)

@@ -1,5 +1,6 @@
 #include "os/text.h"
 
+#include <fnmatch.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,14 +13,23 @@ void text_copy(char *buffer, size_t size, const char *text)
     buffer[length] = '\0';
 }
 
+/* Returns the host's, for leave_plain_locale(). "C" is static in libc, so this cannot fail. */
+static locale_t enter_plain_locale(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_plain_locale(locale_t hosts)
+{
+    freelocale(uselocale(hosts));
+}
+
 void text_vformat(char *buffer, size_t size, const char *format, va_list arguments)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* Static in libc: cannot fail. */
-    locale_t hosts = uselocale(plain);
+    locale_t hosts = enter_plain_locale();
 
     vsnprintf(buffer, size, format, arguments);
-    uselocale(hosts);
-    freelocale(plain);
+    leave_plain_locale(hosts);
 }
 
 void text_format(char *buffer, size_t size, const char *format, ...)
@@ -65,6 +75,29 @@ const char *text_after(const char *text, const char *prefix)
     size_t length = strlen(prefix);
 
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_is_like(const char *text, const char *other)
+{
+    return text_starts_like(text, other, SIZE_MAX);
+}
+
+bool text_starts_like(const char *text, const char *prefix, size_t length)
+{
+    for (size_t i = 0; i < length && (text[i] || prefix[i]); i++) {
+        if (to_lower(text[i]) != to_lower(prefix[i]))
+            return false;
+    }
+    return true;
+}
+
+bool text_fits_glob(const char *text, const char *pattern)
+{
+    locale_t hosts = enter_plain_locale();
+    bool fits = fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+
+    leave_plain_locale(hosts);
+    return fits;
 }
 
 static unsigned digit_value(char c)

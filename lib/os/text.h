@@ -20,6 +20,11 @@ char *text_trim(char *text);
 /* The rest of `text` if it starts with `prefix`, else NULL. */
 const char *text_after(const char *text, const char *prefix);
 
+/* These ignore the case of ASCII's letters, where libc's would follow a Turkish host's I. */
+bool text_is_like(const char *text, const char *other);
+bool text_starts_like(const char *text, const char *prefix, size_t length);
+bool text_fits_glob(const char *text, const char *pattern);
+
 /* Take the digits at `*text` and move past them. False if there are none or they overflow. */
 bool text_scan_u64(const char **text, unsigned base, uint64_t *value);
 

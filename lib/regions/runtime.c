@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <link.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/text.h"
 #include "sampling/context.h"
@@ -118,7 +117,7 @@ static const struct gpugauge_device *find_by_uuid(const runtime_uuid *uuid,
     for (size_t i = 0; i < devices->count; i++) {
         const char *after_kind = strchr(devices->items[i]->uuid, '-');
 
-        if (after_kind && strcasecmp(after_kind, text) == 0)
+        if (after_kind && text_is_like(after_kind, text))
             return devices->items[i];
     }
     return NULL;

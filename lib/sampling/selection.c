@@ -1,9 +1,7 @@
 #include "sampling/selection.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/text.h"
 #include "sampling/context.h"
@@ -27,7 +25,7 @@ static const struct word kind_words[] = {
 
 static const struct word *find_word(const struct word *words, const char *text)
 {
-    while (words->text && strcasecmp(words->text, text) != 0)
+    while (words->text && !text_is_like(words->text, text))
         words++;
     return words->text ? words : NULL;
 }
@@ -48,7 +46,7 @@ static int add_metrics(struct selection *selection, struct gpugauge_context *con
         return status;
     }
     for (metric = catalogue; metric < catalogue + METRIC_COUNT; metric++) {
-        if (tier ? metric->tier <= tier->meaning : fnmatch(name, metric->name, FNM_CASEFOLD) == 0) {
+        if (tier ? metric->tier <= tier->meaning : text_fits_glob(metric->name, name)) {
             metric_set_add(&selection->implied, metric->id);
             matched = true;
         }
@@ -69,7 +67,7 @@ static int add_devices(struct selection *selection, struct gpugauge_context *con
         selection->device_kinds |= kinds->meaning;
         return GPUGAUGE_OK;
     }
-    if (strcasecmp(name, "visible") == 0)
+    if (text_is_like(name, "visible"))
         return context_list_visible(context, &selection->devices);
 
     int status = gpugauge_context_find_device(context, name, &device);
@@ -152,7 +150,7 @@ int selection_fail_empty(struct gpugauge_context *context, const char *devices)
 
     if (!first || first->kind == GPUGAUGE_DEVICE_NIC)
         return context_fail_no_devices(context);
-    if (devices && strcasecmp(devices, "visible") == 0)
+    if (devices && text_is_like(devices, "visible"))
         return fail(GPUGAUGE_E_NOT_FOUND,
                     "this process can use none of the GPUs; check its access to them, and "
                     "CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES");

@@ -1,4 +1,5 @@
 /* A host program that has called setlocale(). */
+#include <gpugauge.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -6,10 +7,13 @@
 
 int main(void)
 {
+    const struct gpugauge_metric *metric;
     char text[32];
 
     setlocale(LC_ALL, "");
     text_format(text, sizeof(text), "library %.1f", 1.5);
     printf("host %.1f\n%s\n", 1.5, text);
+    printf("found %d %d\n", !gpugauge_catalogue_find_metric("UTILIZATION_RATIO", &metric),
+           text_fits_glob("TITAN V", "titan*"));
     return 0;
 }

@@ -44,6 +44,7 @@ def test_it_links_libc_alone():
 def test_it_never_prints_exits_handles_signals_or_uses_the_locale():
     forbidden = {"printf", "fprintf", "puts", "perror", "stdout", "stderr", "exit", "abort"}
     forbidden |= {"__assert_fail", "signal", "sigaction", "setlocale", "strtod", "sscanf", "fork"}
+    forbidden |= {"strcasecmp", "strncasecmp", "strcasestr", "tolower", "toupper"}
     used = {name.split("@")[0] for name in symbols("--dynamic", "--undefined-only", SHARED)}
 
     assert "pthread_create" in used
@@ -71,11 +72,11 @@ def test_examples_print_readings(example, expected, monkeypatch):
     assert re.fullmatch(expected, output_of(BUILD / "examples" / example))
 
 
-def test_the_hosts_locale_does_not_change_numbers(tmp_path, monkeypatch):
-    output_of("localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE")
+def test_the_hosts_locale_changes_neither_numbers_nor_names(tmp_path, monkeypatch):
+    output_of("localedef", "-i", "tr_TR", "-f", "ISO-8859-9", tmp_path / "tr_TR")
     monkeypatch.setenv("LOCPATH", str(tmp_path))
-    monkeypatch.setenv("LC_ALL", "de_DE")
+    monkeypatch.setenv("LC_ALL", "tr_TR")
 
-    assert output_of(BUILD / "tests/in_locale") == "host 1,5\nlibrary 1.5\n"
+    assert output_of(BUILD / "tests/in_locale") == "host 1,5\nlibrary 1.5\nfound 1 1\n"
     status = output_of(BUILD / "bin/gpugauge", "--simulate", "--json", "-m", "energy_joules")
     assert re.search(r'"energy_joules": \d+\.\d', status)

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/error.h"
 #include "os/machine.h"
@@ -21,7 +20,7 @@ static struct gpugauge_device *find(const struct device_list *devices, const cha
     if (text_to_u64(token, 10, &index))
         return index < devices->count ? devices->items[index] : NULL;
     for (size_t i = 0; length >= SHORTEST_UUID_PREFIX && i < devices->count; i++) {
-        if (strncasecmp(devices->items[i]->uuid, token, length) != 0)
+        if (!text_starts_like(devices->items[i]->uuid, token, length))
             continue;
         if (match)
             return strict ? NULL : match;

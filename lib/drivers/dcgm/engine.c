@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/clock.h"
 #include "os/error.h"
@@ -58,7 +57,7 @@ static int load(struct engine *engine)
 
 static bool embeds(const struct engine *engine)
 {
-    return strcasecmp(engine->choice, "embedded") == 0;
+    return text_is_like(engine->choice, "embedded");
 }
 
 static int join_embedded(struct engine *engine)
@@ -150,7 +149,7 @@ int engine_check(struct engine *engine, int result)
 
 static int attempt(struct engine *engine)
 {
-    if (strcasecmp(engine->choice, "off") == 0)
+    if (text_is_like(engine->choice, "off"))
         return GPUGAUGE_E_UNSUPPORTED;
 
     int status = engine->loaded ? GPUGAUGE_OK : load(engine);
@@ -238,7 +237,7 @@ static void list_instances(struct engine *engine)
 static bool look_up(const struct engine *engine, const char *uuid, struct dcgm_entity *entity)
 {
     for (size_t i = 0; i < engine->entity_count; i++) {
-        if (strcasecmp(engine->entities[i].uuid, uuid) == 0) {
+        if (text_is_like(engine->entities[i].uuid, uuid)) {
             *entity = engine->entities[i].entity;
             return true;
         }

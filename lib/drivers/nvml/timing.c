@@ -2,10 +2,8 @@
  */
 #include "drivers/nvml/timing.h"
 
-#include <fnmatch.h>
-
 #include "os/clock.h"
-#include "os/util.h"
+#include "os/text.h"
 
 #define MEAN(update_ms, window_ms)                                                 \
     {                                                                              \
@@ -56,7 +54,7 @@ static const struct family *find_by_name(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LEN(families); i++) {
         for (const char *const *pattern = families[i].patterns; *pattern; pattern++) {
-            if (fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
+            if (text_fits_glob(name, *pattern))
                 return &families[i];
         }
     }

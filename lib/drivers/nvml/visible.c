@@ -1,7 +1,6 @@
 /* The GPUs that CUDA would give this process, worked out without it wherever that can be done. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "drivers/nvml/cuda_order.h"
 #include "drivers/nvml/mig.h"
@@ -49,7 +48,7 @@ static bool is_in_bus_order(const struct device_list *gpus)
 
 static bool has_uuid(const struct gpugauge_device *device, const char *start)
 {
-    return strncasecmp(device->uuid, start, strlen(start)) == 0;
+    return text_starts_like(device->uuid, start, strlen(start));
 }
 
 /* Drivers before 470 call an instance "MIG-GPU-uuid/3/0", which later ones still take. */
@@ -59,7 +58,7 @@ static bool has_old_name(const struct nvml_gpu *partition, const char *entry)
 
     text_format(name, sizeof(name), "MIG-%s/%u/%u", partition->parent->device->uuid,
                 partition->instance.gpu_instance, partition->instance.compute_instance);
-    return strcasecmp(name, entry) == 0;
+    return text_is_like(name, entry);
 }
 
 /* NULL unless it names exactly one. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "os/clock.h"
 #include "os/error.h"
@@ -53,7 +52,7 @@ static int parse_vendors(struct sim_scenario *scenario, char *list)
         const char *name = strsep(&list, "+");
         enum sim_vendor vendor = 0;
 
-        while (vendor < SIM_VENDOR_COUNT && strcasecmp(sim_boards[vendor].vendor, name) != 0)
+        while (vendor < SIM_VENDOR_COUNT && !text_is_like(sim_boards[vendor].vendor, name))
             vendor++;
         if (vendor == SIM_VENDOR_COUNT)
             return fail(GPUGAUGE_E_ARGUMENT, "no vendor '%s'; join nvidia, amd or iluvatar by '+'",
@@ -114,16 +113,16 @@ static int parse_setting(struct sim_scenario *scenario, char *setting, int64_t s
 
     if (!setting)
         return fail(GPUGAUGE_E_ARGUMENT, "'%s' is not NAME=VALUE, as gpus=8 is", name);
-    if (strcasecmp(name, "vendors") == 0)
+    if (text_is_like(name, "vendors"))
         return parse_vendors(scenario, setting);
     suggestion_consider(&nearest, "vendors");
     for (size_t i = 0; i < ARRAY_LEN(number_settings); i++) {
-        if (strcasecmp(name, number_settings[i].name) == 0)
+        if (text_is_like(name, number_settings[i].name))
             return parse_number(scenario, &number_settings[i], setting);
         suggestion_consider(&nearest, number_settings[i].name);
     }
     for (enum sim_fault fault = 0; fault < SIM_FAULT_COUNT; fault++) {
-        if (strcasecmp(name, fault_names[fault]) == 0)
+        if (text_is_like(name, fault_names[fault]))
             return parse_fault(scenario, fault, setting, start);
         suggestion_consider(&nearest, fault_names[fault]);
     }
