@@ -195,6 +195,8 @@ static void replace_all(const struct index *index, char *text, size_t size)
 {
     const struct pseudonyms *table = index->table;
 
+    if (table->originals.count == 0)
+        return;
     for (size_t at = 0; at < size;) {
         bool starts_word = at == 0 || !isalnum((unsigned char)text[at - 1]);
         const char *stand_in = NULL;

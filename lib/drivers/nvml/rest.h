@@ -8,8 +8,8 @@
 
 struct nvml_rest;
 
-/* For a machine's only GPU. `*rest` stays NULL unless its runtime power management is on. */
-int nvml_rest_start(struct nvml_gpu *gpu, struct nvml_rest **rest);
+/* For a machine's only GPU. `*out` stays NULL unless its runtime power management is on. */
+int nvml_rest_start(struct nvml_gpu *gpu, struct nvml_rest **out);
 
 /* Waits for any call that the thread is in. NULL is allowed. */
 void nvml_rest_stop(struct nvml_rest *rest);
