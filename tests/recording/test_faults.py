@@ -136,6 +136,7 @@ def zero_a_page(path):
         (after("UPDATE series SET device = 99"), "is damaged"),
         (after("UPDATE devices SET kind = 'partition', parent = number"), "is damaged"),
         (after("UPDATE recording SET unix_offset_ns = 9e18"), "is damaged"),
+        (after("UPDATE recording SET unix_offset_ns = -1e15"), "bad time"),
         (after("UPDATE series SET instance = 'a' WHERE metric = 'power_watts'"), "bad instance"),
         (after("UPDATE spans SET gpu_seconds = -1"), "bad region"),
         (after("UPDATE spans SET gpu_seconds = 1e17"), "bad region"),

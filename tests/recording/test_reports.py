@@ -85,6 +85,12 @@ def test_what_a_later_release_adds_is_passed_over(tmp_path):
     assert regions(path)[0]["devices"] == expected
 
 
+def test_a_machine_whose_clock_was_never_set_has_the_same_report(tmp_path):
+    in_1970 = from_fixed_sql(tmp_path / "a.db", "UPDATE recording SET unix_offset_ns = -999.9e9")
+
+    assert regions(in_1970) == regions(from_fixed_sql(tmp_path / "b.db"))
+
+
 def test_a_long_recording_has_the_true_energy(tmp_path):
     joules = long_recording(path := tmp_path / "long.db", gpus=2, seconds=1800)
     (whole,) = regions(path)

@@ -210,9 +210,10 @@ static size_t unpack(struct playback *playback, struct gpugauge_reading *reading
     struct database *database = &playback->database;
     sqlite3_stmt *row = playback->polls;
     int64_t offset = recording->facts.unix_offset_ns;
-    int64_t time_ns = offset + database_get_integer(database, row, 1,
-                                                    recording->first_ns - offset - FURTHEST_STRAY,
-                                                    recording->last_ns - offset + FURTHEST_STRAY);
+    int64_t earliest_ns = MAX(recording->first_ns - FURTHEST_STRAY, 1);
+    int64_t latest_ns = recording->last_ns + FURTHEST_STRAY;
+    int64_t time_ns =
+        offset + database_get_integer(database, row, 1, earliest_ns - offset, latest_ns - offset);
     int64_t number = database_get_integer(database, row, 2, 0, (int64_t)playback->layout_count - 1);
 
     if (database->status)

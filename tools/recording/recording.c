@@ -129,11 +129,14 @@ static void check_tables(struct database *database)
     sqlite3_finalize(computed);
 }
 
+/* The analysis takes a time to be above 0, as it is on any machine's clock. */
 static int64_t get_time(const struct recording *recording, struct database *database,
                         sqlite3_stmt *row, int column)
 {
-    return database_get_integer(database, row, column, 0, SCHEMA_LONGEST_NS) +
-           recording->facts.unix_offset_ns;
+    int64_t offset = recording->facts.unix_offset_ns;
+
+    return offset +
+           database_get_integer(database, row, column, MAX(1 - offset, 0), SCHEMA_LONGEST_NS);
 }
 
 static void read_facts(struct recording *recording, struct database *database)
