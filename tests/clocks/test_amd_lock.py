@@ -149,6 +149,8 @@ def test_a_sleeping_card_is_not_read(tmp_path):
     ("table", "expected"),
     [
         ("S: 94Mhz *\n0: 500Mhz\n1: 2100Mhz", (500e6, 2100e6)),
+        ("S: 94Mhz *\n1: 500Mhz \n2: 2100Mhz ", (500e6, 2100e6)),
+        ("F: 900Mhz *\n0: 500Mhz \n1: 2100Mhz ", (500e6, 2100e6)),
         ("0: 255Mhz \n1: 0Mhz *\n2: 1841Mhz ", (255e6, 1841e6)),
         ("S: 0Mhz *\n1: 2460Mhz", (None, 2460e6)),
         ("unavailable", (None, None)),
