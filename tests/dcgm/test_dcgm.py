@@ -179,6 +179,20 @@ def test_the_engine_is_never_asked_to_sample_faster_than_is_valid(engine):
     assert {sample[0]["metrics"].get(SM) for sample in until.seen} == {None, 0.792}
 
 
+@pytest.mark.parametrize(
+    ("metrics", "interval", "named"),
+    [
+        (SM, "1ms", SM),
+        (f"{SM},sm_occupancy_ratio,power_watts", "50ms", f"{SM} and 1 more"),
+        (SM, "100ms", None),
+    ],
+)
+def test_watch_says_once_what_cannot_keep_up_with_its_interval(engine, metrics, interval, named):
+    said = project.gpugauge("watch", "-m", metrics, "-i", interval, "-n3", env=engine.env).stderr
+    note = "can be read only every 100 ms; rows in between repeat the latest value"
+    assert said == (f"gpugauge: {named} {note}\n" if named else "")
+
+
 def test_groups_that_take_turns_each_get_a_valid_period(engine):
     engine.set({"groups 0": "1 1002 1003 1004, 1 1006, 1 1007 1008, 2 1005, 4 1001"})
     assert settled(engine, f"{SM},dram_active_ratio")["missing"] == {}

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "analysis/period.h"
 #include "cli/session.h"
 #include "gpugauge/commands.h"
+#include "model/device.h"
 #include "os/clock.h"
 #include "output/clean.h"
 #include "output/overview.h"
@@ -140,6 +142,37 @@ static void print_sample(struct printer *printer, const struct gpugauge_snapshot
     }
 }
 
+/* Repeated values look like measurements, so say which metrics cannot keep up with the rows. */
+static void tell_of_repeats(const struct gpugauge_snapshot *snapshot)
+{
+    int64_t periods[METRIC_COUNT] = { 0 };
+
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct gpugauge_metric *metric = snapshot->readings[i].metric;
+        const struct channel *channel = reading_find_channel(&snapshot->readings[i]);
+
+        if (channel && channel->source->period_ns > interval_ns)
+            periods[metric->id] = MAX(periods[metric->id], channel->source->period_ns);
+    }
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        unsigned others = 0;
+
+        if (periods[id] == 0)
+            continue;
+        for (enum metric_id other = id + 1; other < METRIC_COUNT; other++) {
+            if (periods[other] == periods[id]) {
+                periods[other] = 0;
+                others++;
+            }
+        }
+        fprintf(stderr, "gpugauge: %s", catalogue[id].name);
+        if (others > 0)
+            fprintf(stderr, " and %u more", others);
+        fprintf(stderr, " can be read only every %s; rows in between repeat the latest value\n",
+                human_value(UNIT_SECONDS, to_seconds(periods[id])).text);
+    }
+}
+
 static int follow(const struct session *session)
 {
     struct printer printer = { .session = session, .csv = { .csv = { stdout } } };
@@ -157,6 +190,8 @@ static int follow(const struct session *session)
             continue;
         if ((status = gpugauge_watch_get_latest(session->watch, &snapshot)))
             break;
+        if (printed == 0 && shared.metrics)
+            tell_of_repeats(snapshot);
         print_sample(&printer, snapshot);
         printed++;
         if (fflush(stdout) != 0)
