@@ -101,6 +101,16 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.instance }} works on a narrowed PCIe link"
 
+      # Some energy counters are wrong. The margin is wide, since power is known only at each scrape.
+      - alert: GpuEnergyInDoubt
+        expr: >
+          abs(rate(gpugauge_energy_consumed_joules_total{method="counter"}[1h])
+            / ignoring (method) avg_over_time(gpugauge_power_watts[1h]) - 1) > 0.25
+        for: 2h
+        labels: { severity: info }
+        annotations:
+          summary: "The energy counter of {{ $labels.device }} of {{ $labels.instance }} disagrees with its power"
+
       - alert: GpuAllocatedButIdle
         expr: >
           (gpugauge_pod_info or gpugauge_slurm_job_info)

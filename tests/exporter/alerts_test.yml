@@ -148,6 +148,26 @@ tests:
           - exp_labels: { instance: n1, device: gpu0, severity: warning }
             exp_annotations: { summary: gpu0 of n1 works on a narrowed PCIe link }
 
+  # At 300 W, counters that give 172 W, 315 W and 600 W.
+  - interval: 1m
+    input_series:
+      - { series: 'gpugauge_energy_consumed_joules_total{instance="n1", device="gpu0", method="counter"}', values: 0+10320x190 }
+      - { series: 'gpugauge_energy_consumed_joules_total{instance="n1", device="gpu1", method="counter"}', values: 0+18900x190 }
+      - { series: 'gpugauge_energy_consumed_joules_total{instance="n1", device="gpu2", method="counter"}', values: 0+36000x190 }
+      - { series: 'gpugauge_power_watts{instance="n1", device="gpu0"}', values: 300x190 }
+      - { series: 'gpugauge_power_watts{instance="n1", device="gpu1"}', values: 300x190 }
+      - { series: 'gpugauge_power_watts{instance="n1", device="gpu2"}', values: 300x190 }
+    alert_rule_test:
+      # Until a series is an hour old, its rate over an hour is too low.
+      - { alertname: GpuEnergyInDoubt, eval_time: 40m, exp_alerts: [] }
+      - alertname: GpuEnergyInDoubt
+        eval_time: 185m
+        exp_alerts:
+          - exp_labels: { instance: n1, device: gpu0, severity: info }
+            exp_annotations: { summary: The energy counter of gpu0 of n1 disagrees with its power }
+          - exp_labels: { instance: n1, device: gpu2, severity: info }
+            exp_annotations: { summary: The energy counter of gpu2 of n1 disagrees with its power }
+
   - interval: 1m
     input_series:
       - { series: 'gpugauge_pod_info{instance="n1", device="gpu0", pod="a"}', values: 1x70 }
