@@ -138,6 +138,16 @@ def test_other_fields_come_in_dcgms_units(serve, node, counters):
     assert values(page, DCGM_FI_DEV_SERIAL="1654823007100", DCGM_FI_DEV_PSTATE="0") == expected
 
 
+def test_a_blank_has_no_series(serve, tmp_path, counters):
+    blanks = {nvml.field(82): (nvml.ULONGLONG, 2**63 - 16), "nvmlGpmMetricsGet 2": 2**47}
+    node = nvml.Node(tmp_path, [nvml.h100(0) | blanks, nvml.h100(1)], log=False)
+    heat, activity = "DCGM_FI_DEV_MEMORY_TEMP", "DCGM_FI_PROF_SM_ACTIVE"
+    page = serve(*counters(heat, activity, PROFILED), env=node.env).scrape(
+        lambda page: len(page.select(PROFILED)) == 2 and page.select(heat)
+    )
+    assert (page.by("gpu", heat), page.by("gpu", activity)) == ({"1": 55}, {"1": 0.915})
+
+
 def test_link_bandwidth_is_a_rate_in_thousands_of_kibibytes(serve, counters):
     family = "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL"
     exporter = serve(*counters(family), scenario="gpus=1,load=50", interval="300ms")

@@ -107,17 +107,36 @@ def test_a_value_out_of_range_is_left_out_and_counted(serve, tmp_path):
     assert page.value("gpugauge_utilization_ratio") is None
 
 
+def test_each_value_that_is_left_out_is_counted_once(serve, tmp_path):
+    garbage = {"nvmlDeviceGetUtilizationRates": (2619, 808334905)}
+    node = nvml.Node(tmp_path, [nvml.h100(0) | garbage, nvml.h100(1)], log=False)
+    exporter = serve("-m", "utilization_ratio,memory_activity_ratio", env=node.env, interval="1h")
+    family = "gpugauge_device_invalid_readings_total"
+    page = exporter.scrape(
+        lambda page: page.value(family, device="gpu0") and page.select("gpugauge_utilization_ratio")
+    )
+    assert page.by("device", family) == {"gpu0": 2, "gpu1": 0}
+    assert page.by("device", "gpugauge_utilization_ratio") == {"gpu1": 0.97}
+
+
 def test_a_metric_that_stops_on_a_healthy_gpu_has_its_age_until_it_returns(serve, tmp_path):
     family, call = "gpugauge_missing_metric_age_seconds", "nvmlDeviceGetUtilizationRates"
     node = nvml.Node(tmp_path, [nvml.h100()], log=False)
     exporter = serve("-m", "utilization_ratio", env=node.env)
-    assert not exporter.scrape_all_ok("gpugauge_utilization_ratio").select(family)
 
-    node.change(0, {call: "error 999"})
-    page = exporter.scrape(lambda page: (page.value(family, metric="utilization_ratio") or 0) > 0.3)
-    assert page.states() == {"gpu0": "ok"}
-    node.change(0, {call: (97, 44)})
-    assert not exporter.scrape_all_ok("gpugauge_utilization_ratio").select(family)
+    for percent in (50, 60):  # The second age must not count from the first value.
+        changed = time.monotonic()
+        node.change(0, {call: (percent, 44)})
+        page = exporter.scrape(
+            lambda page, ratio=percent / 100: page.value("gpugauge_utilization_ratio") == ratio
+        )
+        assert not page.select(family)
+
+        node.change(0, {call: "error 999"})
+        page = exporter.scrape(lambda page: (page.value(family) or 0) > 0.5)
+        assert page.value(family, metric="utilization_ratio") < time.monotonic() - changed
+        assert page.value("gpugauge_utilization_ratio") is None
+        assert page.states() == {"gpu0": "ok"}
 
 
 def test_devices_and_metrics_can_be_chosen(serve):
@@ -235,6 +254,8 @@ def test_gpus_on_one_power_sensor_count_once_in_a_sum(serve, tmp_path):
     for family in (POWER, ENERGY, "gpugauge_power_peak_watts"):
         assert set(page.by("device", family)) == {"gpu0", "gpu2"}
     assert page.by("device", POWER) == {"gpu0": 103, "gpu2": 104}
+    domains = [each.labels["power_domain"] for each in page.select("gpugauge_device_info")]
+    assert domains[0] == domains[1] != domains[2] == domains[3]
 
     node.say("gpu0 * ! error 15")
     page = exporter.scrape(

@@ -44,6 +44,7 @@ def test_a_shared_gpu_has_its_metrics_once_and_its_labels_never_change(serve, no
     page = exporter.scrape_all_ok(PODS)
     assert owners(page) == {("gpu0", "a"), ("gpu0", "b")}
     assert page.select(POWER) == unused
+    assert {each.name for each in page.samples if "pod" in each.labels} == {PODS}
 
 
 def test_each_device_plugins_ids_are_understood(serve, tmp_path, kubelet):
