@@ -45,7 +45,12 @@ def test_it_never_prints_exits_handles_signals_or_uses_the_locale():
     forbidden = {"printf", "fprintf", "puts", "perror", "stdout", "stderr", "exit", "abort"}
     forbidden |= {"__assert_fail", "signal", "sigaction", "setlocale", "strtod", "sscanf", "fork"}
     forbidden |= {"strcasecmp", "strncasecmp", "strcasestr", "tolower", "toupper"}
-    used = {name.split("@")[0] for name in symbols("--dynamic", "--undefined-only", SHARED)}
+    forbidden |= {"strtof", "strtold", "atof", "fscanf", "vsscanf"}
+    # glibc's headers rename some, as __isoc99_sscanf and __printf_chk.
+    used = {
+        re.sub(r"^__isoc\d+_|^__(?=\w+_chk@)|(_chk)?@.*", "", name)
+        for name in symbols("--dynamic", "--undefined-only", SHARED)
+    }
 
     assert "pthread_create" in used
     assert not used & forbidden
@@ -80,3 +85,5 @@ def test_the_hosts_locale_changes_neither_numbers_nor_names(tmp_path, monkeypatc
     assert output_of(BUILD / "tests/in_locale") == "host 1,5\nlibrary 1.5\nfound 1 1\n"
     status = output_of(BUILD / "bin/gpugauge", "--simulate", "--json", "-m", "energy_joules")
     assert re.search(r'"energy_joules": \d+\.\d', status)
+    watch = [BUILD / "bin/gpugauge", "watch", "--simulate", "--json", "--duration", "0.000001s"]
+    assert len(output_of(*watch).splitlines()) == 1
