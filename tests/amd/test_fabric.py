@@ -97,6 +97,12 @@ def test_telemetry_has_every_category_and_allocates_its_storage_once(machine, st
     assert len((env["AMD_SMI_STANDIN_FILES"] / "allocations").read_text().splitlines()) == 7
 
 
+def test_a_library_whose_layouts_are_unknown_costs_its_metrics_only(machine, start_probe):
+    env = set_telemetry(machine.add_gpu(), major=28)
+    start_probe(**env).await_values(fabric_ualoe_raw="unsupported", power_watts=618)
+    assert not (env["AMD_SMI_STANDIN_FILES"] / "allocations").exists()
+
+
 def test_a_category_that_fails_costs_that_category_only(machine, start_probe):
     env = set_telemetry(machine.add_gpu(), [*TELEMETRY, "status 1 2", "status 2 10", "status 3 12"])
     machine.add_gpu()

@@ -64,6 +64,11 @@ def test_a_list_without_a_star_is_gated_only_if_the_firmware_says_so(machine, pr
     assert (clocks["vclk0"], clocks["soc0"], clocks["fabric"]) == (0, 644e6, "invalid")
 
 
+def test_a_core_that_hwmon_says_is_gated_reads_zero(machine, probe):
+    machine.add_gpu(NO_TABLE).write({"hwmon/freq1_input": 0, "pp_dpm_sclk": "0: 500Mhz "})
+    probe.expect(clock_core_hertz=0)
+
+
 def test_an_apus_fabric_clock_is_not_its_tables_copy_of_the_memory_clock(machine, probe):
     gpu = machine.add_gpu(PHOENIX)
     gpu.set_metrics(average_uclk_frequency=800, average_fclk_frequency=800)

@@ -10,6 +10,8 @@ from support import project, rdma_tree
 from support.amd_probe import eventually, files_opened
 from support.amd_tree import GIB, MI250X, RX6900XT, write
 
+IDENTITY = {"uevent", "hwmon", "unique_id", "product_name", "revision"}
+
 
 def test_a_sleeping_gpu_is_shown_so_and_no_sensor_of_it_is_opened(machine):
     gpu = machine.add_gpu(RX6900XT)
@@ -22,7 +24,22 @@ def test_a_sleeping_gpu_is_shown_so_and_no_sensor_of_it_is_opened(machine):
 
     opened = files_opened([gpu.folder, gpu.folder / "hwmon/hwmon0"], look)
     assert "uevent" in opened
-    assert opened <= {"uevent", "hwmon", "unique_id", "product_name", "revision"}
+    assert opened <= IDENTITY
+
+
+@pytest.mark.parametrize(
+    "command", ["ps -g", "health", "links", "clocks", "metrics", "watch -n2 -i10ms", "run true"]
+)
+def test_no_command_opens_what_would_wake_a_sleeping_gpu(machine, command):
+    gpu = machine.add_gpu(RX6900XT)
+    gpu.set_asleep()
+    name, *arguments = command.split()
+    folders = [gpu.folder, gpu.folder / "hwmon/hwmon0", machine.root / "dev/dri"]
+
+    opened = files_opened(
+        folders, lambda: project.gpugauge(name, "--root", machine.root, *arguments)
+    )
+    assert opened <= IDENTITY | {"vendor", "class", "numa_node", "serial_number", "vbios_version"}
 
 
 def test_a_gpu_that_falls_asleep_is_left_alone_until_it_wakes(machine, probe):

@@ -52,6 +52,7 @@ def comparable(gpu):
         ("nvmlGpmMetricsGet 2", 140737488355328, "sm_active_ratio"),
         ("nvmlGpmMetricsGet 3", "error 999", "sm_occupancy_ratio"),
         (field(91), (UINT, 4000), "link_up_state"),
+        ("nvmlDeviceGetMemoryInfo_v2", "error 999", "memory_used_bytes"),  # v1 adds the reserve.
     ],
 )
 def test_a_sentinel_or_garbage_costs_that_reading_only(read, call, answer, metric):

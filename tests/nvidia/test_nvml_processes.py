@@ -35,8 +35,11 @@ def test_every_record_is_right_whatever_its_size(tmp_path, driver, sizes):
 
 def test_records_that_make_no_sense_are_not_shown(tmp_path):
     gpu = nvml.h100() | {f"{COMPUTE}_v3": nvml.processes(*THREE, size=32)}
+    node = nvml.Node(tmp_path, [gpu])
+    document = project.gpugauge_json("ps", env=node.env)
 
-    assert listed(tmp_path, gpu) == []
+    assert (document["processes"], document["devices"][0]["listing"]) == ([], "invalid")
+    assert project.devices(env=node.env)["gpu0"]["metrics"]["power_watts"] == 612.5
 
 
 @pytest.mark.parametrize("library", ["nvml", "ixml"])
