@@ -207,6 +207,13 @@ def test_a_sentinel_is_all_ones_at_the_fields_own_width(machine, probe):
     probe.expect(power_watts=255, pcie_replays=2**32 - 1, pcie_bandwidth_raw="unsupported")
 
 
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+def test_a_tagged_record_has_the_sentinel_of_its_width(machine, probe, width):
+    table = amd_metrics.pack_records([amd_metrics.tagged_record(3, width, 256**width - 1)])
+    machine.add_gpu().write({"gpu_metrics": table})
+    probe.expect(power_watts=617)  # From hwmon.
+
+
 def test_a_value_out_of_range_is_dropped_and_not_clamped(machine, probe):
     gpu = machine.add_gpu()
     gpu.set_metrics(average_gfx_activity=2619)

@@ -119,6 +119,17 @@ def test_each_value_that_is_left_out_is_counted_once(serve, tmp_path):
     assert page.by("device", "gpugauge_utilization_ratio") == {"gpu1": 0.97}
 
 
+def test_a_slow_sources_bad_value_is_not_counted_again_in_each_round(serve, tmp_path):
+    family, call = "gpugauge_device_invalid_readings_total", "nvmlDeviceGetMaxClockInfo"
+    node = nvml.Node(tmp_path, [nvml.h100() | {f"{call} 2": 2**32 - 1}])
+    exporter = serve("-m", "clock_memory_max_hertz,power_watts", env=node.env)
+    exporter.scrape(lambda page: page.value(family))
+    for watts in range(100, 105):
+        node.change(0, {nvml.field(186): (nvml.UINT, watts * 1000)})
+        page = exporter.scrape(lambda page, watts=watts: page.value(POWER) == watts)
+    assert page.value(family) <= len(node.calls(call))
+
+
 def test_a_metric_that_stops_on_a_healthy_gpu_has_its_age_until_it_returns(serve, tmp_path):
     family, call = "gpugauge_missing_metric_age_seconds", "nvmlDeviceGetUtilizationRates"
     node = nvml.Node(tmp_path, [nvml.h100()], log=False)

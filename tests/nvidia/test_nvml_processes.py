@@ -53,6 +53,14 @@ def test_a_list_longer_than_the_buffer_is_read_whole(tmp_path, library):
     assert listed(tmp_path, gpu, library=library) == many
 
 
+def test_longer_records_than_expected_do_not_overrun_the_buffer(tmp_path):
+    many = [(4000000 + i, i * MIB) for i in range(85)]  # At 24 bytes each, 2 KiB would hold them.
+    answers = {f"{COMPUTE}_v3": nvml.processes(*many, size=32)}
+    gpu = nvml.h100() | answers | {f"{COMPUTE}_v2": nvml.processes(*many)}
+
+    assert listed(tmp_path, gpu) == many
+
+
 def test_a_process_on_two_lists_is_one_and_unknown_memory_is_null(tmp_path):
     gpu = nvml.h100() | {
         f"{COMPUTE}_v3": nvml.processes(THREE[0]),
