@@ -183,10 +183,10 @@ void analysis_add_dropped(struct analysis *analysis, uint64_t count)
 
 /* The counter's increase is the energy, placed as carefully, or else it is not to be believed. */
 static bool settle_energy_counter(struct gpugauge_statistics *statistics,
-                                  const struct metering *metering, double seconds)
+                                  const struct metering *metering)
 {
     statistics->increase = metering->energy.joules;
-    statistics->rate = statistics->increase / (seconds - to_seconds(metering->unseen_ns));
+    statistics->rate = metering->watts;
     return metering->known && metering->energy.method == GPUGAUGE_ENERGY_COUNTER;
 }
 
@@ -207,8 +207,7 @@ static void write_statistics(struct analysis *analysis, const struct tally *tall
     result->statistics = list;
     for (const struct series *series = tally->series; series; series = series->next_of_tally) {
         if (series_finish(series, analysis->region, next) &&
-            (series->metric->id != METRIC_ENERGY ||
-             settle_energy_counter(next, metering, draft->result.seconds)))
+            (series->metric->id != METRIC_ENERGY || settle_energy_counter(next, metering)))
             list[result->statistics_count++] = next++;
     }
 }

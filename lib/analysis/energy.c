@@ -200,8 +200,8 @@ static struct gpugauge_energy allow_for_gain(const struct estimate *estimate)
     };
 }
 
-static struct metering describe(const struct sensors *sensors, enum gpugauge_energy_method method,
-                                const struct estimate *estimate)
+static struct metering describe(const struct sensors *sensors, struct period region,
+                                enum gpugauge_energy_method method, const struct estimate *estimate)
 {
     bool counts = method == GPUGAUGE_ENERGY_COUNTER;
     const struct track *track = counts ? &sensors->counter : &sensors->power;
@@ -209,6 +209,7 @@ static struct metering describe(const struct sensors *sensors, enum gpugauge_ene
     struct metering metering = {
         .known = true,
         .energy = allow_for_gain(estimate),
+        .watts = estimate->joules / to_seconds(period_length(region) - estimate->missing_ns),
         .samples = integral->inside,
         .window_ns = counts ? 0 : sensors->device->power_timing.window_ns,
         .spacing_ns = integral->spacing_ns,
@@ -243,15 +244,15 @@ static struct metering choose(const struct sensors *sensors, struct period regio
     if (!has_power && (!has_count || sensors->fault == COUNTER_FROZE))
         return (struct metering){ .known = false };
     if (!has_power)
-        return describe(sensors, GPUGAUGE_ENERGY_COUNTER, &counted);
+        return describe(sensors, region, GPUGAUGE_ENERGY_COUNTER, &counted);
 
-    struct metering metering = describe(sensors, GPUGAUGE_ENERGY_POWER, &power);
+    struct metering metering = describe(sensors, region, GPUGAUGE_ENERGY_POWER, &power);
 
     if (!has_count || sensors->fault || !counter_spans(sensors, region) ||
         (counted.missing_ns > 0 && power.missing_ns == 0))
         return metering;
     if (!disagree(&power, &counted)) {
-        struct metering better = describe(sensors, GPUGAUGE_ENERGY_COUNTER, &counted);
+        struct metering better = describe(sensors, region, GPUGAUGE_ENERGY_COUNTER, &counted);
 
         better.unwatched_ns = MAX(better.unseen_ns, metering.unseen_ns);
         return better;

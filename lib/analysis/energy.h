@@ -37,6 +37,7 @@ struct sensors {
 struct metering {
     bool known;
     struct gpugauge_energy energy;
+    double watts;         /* Over the time that the energy covers. */
     uint64_t samples;     /* Wholly inside the region. */
     int64_t window_ns;    /* Of one of them. */
     int64_t spacing_ns;   /* Between them. */

@@ -61,6 +61,25 @@ static void a_sound_counter_is_used(void **state)
     rig_close(&rig);
 }
 
+static void a_counters_rate_holds_where_it_is_lost_and_the_gpus_clock_gives_the_length(void **state)
+{
+    struct rig rig;
+
+    (void)state;
+    rig_open(&rig, BEGIN, END);
+    rig.label.seconds = 2;
+    for (EACH_POLL_AROUND(now)) {
+        if (now < BEGIN + 2 * SECOND)
+            rig_feed(&rig, METRIC_ENERGY, now, 300 * last_update(now));
+        else
+            rig_feed_failure(&rig, METRIC_ENERGY, now, GPUGAUGE_E_LOST);
+    }
+    rig_finish(&rig);
+    assert_true(rig_get_energy(&rig)->partial);
+    assert_near(rig_get_statistics(&rig, METRIC_ENERGY)->rate, 300, 3);
+    rig_close(&rig);
+}
+
 static void a_counter_that_steps_back_gives_way_to_power(void **state)
 {
     struct rig rig;
@@ -493,6 +512,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sound_counter_is_used),
+        cmocka_unit_test(
+            a_counters_rate_holds_where_it_is_lost_and_the_gpus_clock_gives_the_length),
         cmocka_unit_test(a_counter_that_steps_back_gives_way_to_power),
         cmocka_unit_test(a_wrap_needs_a_known_width_and_a_plausible_power),
         cmocka_unit_test(a_counter_that_leaps_or_freezes_gives_way_to_power),
