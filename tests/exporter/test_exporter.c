@@ -185,6 +185,11 @@ static double freezing(int second)
     return sound(MIN(second, 10));
 }
 
+static double failing_for_a_time(int second)
+{
+    return second > 5 && second < 15 ? NAN : sound(second);
+}
+
 static void energy_is_the_counters_while_that_is_sound_and_else_powers(void **state)
 {
     (void)state;
@@ -193,6 +198,23 @@ static void energy_is_the_counters_while_that_is_sound_and_else_powers(void **st
     assert_near(use_energy(stepping_back), 19 * 110 + 100, 1e-6);
     assert_near(use_energy(leaping), 19 * 110 + 100, 1e-6);
     assert_near(use_energy(freezing), 10 * 110 + 10 * 100, 1e-6);
+    assert_near(use_energy(failing_for_a_time), 20 * 110, 1e-6);
+}
+
+static void a_counter_gives_the_energy_of_a_silence(void **state)
+{
+    struct running_energy energy = { 0 };
+    struct gpugauge_reading power;
+    struct gpugauge_reading counter;
+
+    (void)state;
+    for (int second = 0; second <= 20; second++) {
+        double count = failing_for_a_time(second);
+
+        running_energy_feed(&energy, at(&power, METRIC_POWER, second, isnan(count) ? NAN : 100),
+                            at(&counter, METRIC_ENERGY, second, count));
+    }
+    assert_near(energy.joules, 20 * 110, 1e-6);
 }
 
 static void a_long_failure_adds_nothing_to_a_sum(void **state)
@@ -230,6 +252,7 @@ int main(void)
         cmocka_unit_test(pod_list_that_is_cut_short_gives_no_allocation),
         cmocka_unit_test(numbers_are_written_plainly),
         cmocka_unit_test(energy_is_the_counters_while_that_is_sound_and_else_powers),
+        cmocka_unit_test(a_counter_gives_the_energy_of_a_silence),
         cmocka_unit_test(a_long_failure_adds_nothing_to_a_sum),
         cmocka_unit_test(a_peak_lasts_a_minute),
     };

@@ -4,10 +4,8 @@
 
 #include "analysis/counter.h"
 
-#define MOST_WATTS 4000.0 /* More than any board, or two on one sensor. */
-#define COUNTER_LAG                                                              \
-    (SECOND / 4) /* A step may cover this much more than the time between reads. \
-                  */
+#define MOST_WATTS 4000.0            /* More than any board, or two on one sensor. */
+#define COUNTER_LAG (SECOND / 4)     /* What a step may cover beyond the time between reads. */
 #define SHORTEST_FREEZE (2 * SECOND) /* A counter that stands still for less may only be slow. */
 #define PEAK_SLOT (5 * SECOND)
 
@@ -28,7 +26,7 @@ void running_energy_feed(struct running_energy *energy, const struct gpugauge_re
 {
     running_sum_feed(&energy->power, power);
 
-    double joules = running_sum_get(&energy->power) - energy->power_booked;
+    double joules = energy->joules + (running_sum_get(&energy->power) - energy->power_booked);
 
     if (!count->status && energy->count.device) {
         int64_t elapsed_ns = count->time_ns - energy->count.time_ns;
@@ -37,13 +35,18 @@ void running_energy_feed(struct running_energy *energy, const struct gpugauge_re
 
         if (count->value == energy->count.value && elapsed_ns < SHORTEST_FREEZE)
             return;
+
+        /* A step across failed reads replaces what power gave for them. */
         if (counter_get_step(&energy->count, count, plausible, &step) && step > 0 &&
             step <= plausible)
-            joules = step;
+            joules = MAX(energy->joules_at_count + step, energy->joules);
     }
-    energy->joules += joules;
+    energy->joules = joules;
     energy->power_booked = running_sum_get(&energy->power);
-    energy->count = count->status ? (struct gpugauge_reading){ 0 } : *count;
+    if (!count->status) {
+        energy->count = *count;
+        energy->joules_at_count = joules;
+    }
 }
 
 static int64_t slot_number(int64_t time_ns)

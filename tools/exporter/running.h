@@ -24,7 +24,8 @@ struct running_energy {
     double joules;
     struct running_sum power;
     double power_booked;           /* How much of that sum is in `joules`, or has been replaced. */
-    struct gpugauge_reading count; /* With no device unless there is one to step from. */
+    struct gpugauge_reading count; /* The latest good one. With no device until there is one. */
+    double joules_at_count;
 };
 
 void running_energy_feed(struct running_energy *energy, const struct gpugauge_reading *power,
