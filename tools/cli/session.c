@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/machine_options.h"
 #include "os/clock.h"
 #include "output/clean.h"
 #include "output/table.h"
@@ -43,12 +44,8 @@ static int open_context(const struct gpugauge_options *options, struct gpugauge_
 int session_open(struct session *session)
 {
     struct gpugauge_options *options = NULL;
-    int status = gpugauge_options_new(&options);
+    int status = machine_options_new(&options);
 
-    if (!status && shared.simulate)
-        gpugauge_options_set_simulated(options, true);
-    if (!status && shared.root)
-        status = gpugauge_options_set_root(options, shared.root);
     if (!status && shared.replay)
         status = session_replay_opener(shared.replay, options, &session->context, &session->replay);
     else if (!status)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/machine_options.h"
 #include "exporter/tenants.h"
 #include "os/clock.h"
 #include "os/error.h"
@@ -133,16 +134,11 @@ static int start_watching(struct node *node)
     return EXIT_SUCCESS;
 }
 
-/* Not by cli/session.h, which would load SQLite into a process that is meant to be small. */
 static int open_context(struct gpugauge_context **context)
 {
     struct gpugauge_options *options = NULL;
-    int status = gpugauge_options_new(&options);
+    int status = machine_options_new(&options);
 
-    if (!status && shared.root)
-        status = gpugauge_options_set_root(options, shared.root);
-    if (!status && shared.simulate)
-        gpugauge_options_set_simulated(options, true);
     if (!status)
         status = gpugauge_context_open(options, context);
     gpugauge_options_free(options);
