@@ -288,6 +288,27 @@ def test_mig_instances_have_their_own_activity_and_share_their_gpus_group(tmp_pa
         assert len(engine.log("made")) - len(engine.log("removed")) <= 2 * 8
 
 
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_an_instance_never_gets_its_neighbours_value_when_their_ids_shift(tmp_path, is_alone):
+    engine = partitioned(tmp_path, 1)
+    kept = [6] if is_alone else range(1, 7)
+    shifted = {"instances": "99 98 97 96 95 94", "uuid 4 93": None, "value 4 93 1002": None}
+    for n in range(1, 7):  # The first instance is destroyed, and each other takes the id before.
+        shifted[f"uuid 4 {100 - n}"] = engine.lines[f"uuid 4 {99 - n}"]
+        shifted[f"value 4 {100 - n} 1002"] = f"d {n / 10}"
+    if is_alone:  # No neighbour has a reading that could give the change away.
+        engine.set({"instances": 93})
+    with watching(SM, engine.env, interval="100ms") as until:
+        until(lambda _: all(has()(until.seen[-1][n + 1]) for n in kept))
+        engine.set(shifted)
+        for n in kept:
+            until(lambda device, n=n: device["metrics"].get(SM) == n / 10, n + 1)
+        until(lacks("unsupported"), 1)
+    for n in range(7):
+        values = {sample[n + 1]["metrics"].get(SM) for sample in until.seen}
+        assert values <= {None, n / 100, n / 10}
+
+
 def test_an_instance_without_samples_does_not_cost_the_others_their_watch(tmp_path):
     engine = partitioned(tmp_path, 1)
     engine.set({"value 4 99 1002": "e -14"})

@@ -213,11 +213,23 @@ static int list_gpus(struct engine *engine)
 }
 
 /* A GPU instance answers with the UUID of its first compute instance. */
+static bool ask_uuid(struct engine *engine, struct dcgm_entity entity, char uuid[UUID_SIZE])
+{
+    uint16_t field = DCGM_FIELD_UUID;
+    struct dcgm_entity_value value = { DCGM_VERSION(value, 2) };
+    int result = DCGM_TRY(engine->api.query_entities, engine->handle, &entity, 1, &field, 1,
+                          DCGM_FLAG_LIVE, &value);
+
+    if (engine_check(engine, result) || value.result || value.type != 's')
+        return false;
+    text_format(uuid, UUID_SIZE, "%.*s", UUID_SIZE - 1, value.content.text);
+    return true;
+}
+
 static void list_instances(struct engine *engine)
 {
     uint32_t ids[DCGM_MOST_INSTANCES];
     int count = DCGM_MOST_INSTANCES;
-    uint16_t field = DCGM_FIELD_UUID;
 
     if (engine_check(engine, DCGM_TRY(engine->api.list_entities, engine->handle,
                                       DCGM_ENTITY_GPU_INSTANCE, ids, &count, 0)) ||
@@ -225,12 +237,10 @@ static void list_instances(struct engine *engine)
         return;
     for (int i = 0; engine->connected && i < count; i++) {
         struct dcgm_entity entity = { DCGM_ENTITY_GPU_INSTANCE, ids[i] };
-        struct dcgm_entity_value value = { DCGM_VERSION(value, 2) };
-        int result = DCGM_TRY(engine->api.query_entities, engine->handle, &entity, 1, &field, 1,
-                              DCGM_FLAG_LIVE, &value);
+        char uuid[UUID_SIZE];
 
-        if (!engine_check(engine, result) && !value.result && value.type == 's')
-            remember(engine, entity, value.content.text);
+        if (ask_uuid(engine, entity, uuid))
+            remember(engine, entity, uuid);
     }
 }
 
@@ -267,6 +277,14 @@ int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *ent
     int status = gpugauge_now() < engine->next_listing_ns ? GPUGAUGE_OK : engine_list(engine);
 
     return status || look_up(engine, uuid, entity) ? status : GPUGAUGE_E_UNSUPPORTED;
+}
+
+bool engine_confirm(struct engine *engine, const char *uuid, struct dcgm_entity entity)
+{
+    char answer[UUID_SIZE];
+
+    return entity.group == DCGM_ENTITY_GPU ||
+           (ask_uuid(engine, entity, answer) && text_is_like(answer, uuid));
 }
 
 int engine_get_values(const struct engine *engine, struct dcgm_entity entity, uint16_t *fields,

@@ -49,6 +49,9 @@ int engine_list(struct engine *engine);
 /* The GPU or MIG instance with this UUID. GPUGAUGE_E_UNSUPPORTED if the engine has none. */
 int engine_find(struct engine *engine, const char *uuid, struct dcgm_entity *entity);
 
+/* Whether it still has this UUID. An instance's id is its place among those that exist now. */
+bool engine_confirm(struct engine *engine, const char *uuid, struct dcgm_entity entity);
+
 /* The latest samples. Returns DCGM's result. */
 int engine_get_values(const struct engine *engine, struct dcgm_entity entity, uint16_t *fields,
                       unsigned count, struct dcgm_value *values);

@@ -307,7 +307,17 @@ static int update(struct subscriber *subscriber, struct engine *engine, struct d
         arm(subscriber->subscription, engine);
     if (subscriber->subscription->failure)
         return subscriber->subscription->failure;
-    return subscriber->is_in_group ? fetch(subscriber, engine, buffer) : GPUGAUGE_E_INVALID;
+    if (!subscriber->is_in_group)
+        return GPUGAUGE_E_INVALID;
+    status = fetch(subscriber, engine, buffer);
+
+    /* After the fetch, so that no change of MIG can fall between the check and the values. */
+    if (!engine->connected || engine_confirm(engine, subscriber->uuid, subscriber->entity))
+        return status;
+    if (!engine->connected || engine_list(engine))
+        return GPUGAUGE_E_INVALID;
+    arm(subscriber->subscription, engine); /* Which also disowns the samples from before. */
+    return GPUGAUGE_E_PENDING;
 }
 
 void subscriber_refresh(struct subscriber *subscriber, struct engine *engine,
