@@ -177,7 +177,8 @@ def test_a_self_describing_table_is_read_by_its_tags(machine, probe):
         record(900, 4, [1, 2, 3]),  # An id from the future.
         record(3, 4, 1400),
         record(48, 2, [70, -1, -5], signed=True),
-        record(29, 8, 2**52 + 1),
+        record(29, 8, [2**52 + 1, 0]),
+        record(30, 8, 5000),  # The MI400's, which is no count of bytes.
         struct.pack("<Q", 1 | 4 << 10 | 9 << 20),  # A type from the future ends the table.
         record(0, 2, 99),
     ]
@@ -187,7 +188,8 @@ def test_a_self_describing_table_is_read_by_its_tags(machine, probe):
     probe.expect(
         power_watts=1400,
         temperature_sensor_celsius={"hbm0": 70, "hbm2": -5},
-        link_receive_bytes={"all": 2**62 + 1024},
+        link_receive_bytes={"0": 2**62 + 1024, "1": 0},
+        link_transmit_bytes="unsupported",
         temperature_hotspot_celsius="unsupported",
     )
 

@@ -54,9 +54,6 @@
 
 #define SLOT(origin)                                                                                \
     origin(hidden_slot_link, PCIE_LEVELS, AS_IS, .only = CHIP_RDNA), { amd_read_slot_link, ORIGIN_FILE }
-#define LINK_BYTES(name) INSTANCES(                                                                 \
-    EACH("", TABLE(link_bytes, name, KIBI)),                                                        \
-    NAMED("all", TABLE(link_bytes, name, KIBI, .argument = true)))
 
 const struct quantity *const amd_quantities[METRIC_COUNT] = {
     [METRIC_POWER] = SINGLE(
@@ -194,8 +191,8 @@ const struct quantity *const amd_quantities[METRIC_COUNT] = {
     [METRIC_LINK_WIDTH] = SINGLE(TABLE(nonzero_field, XGMI_WIDTH, AS_IS)),
     [METRIC_LINK_LANE_SPEED] = SINGLE(TABLE(nonzero_field, XGMI_SPEED, .times = 1e9, .over = 1)),
     [METRIC_LINK_SPEED] = INSTANCES(EACH("", TABLE(link_speed, XGMI_STATUS, .times = 1e9, .over = 8))),
-    [METRIC_LINK_TRANSMIT] = LINK_BYTES(XGMI_WRITTEN),
-    [METRIC_LINK_RECEIVE] = LINK_BYTES(XGMI_READ),
+    [METRIC_LINK_TRANSMIT] = INSTANCES(EACH("", TABLE(link_bytes, XGMI_WRITTEN, KIBI))),
+    [METRIC_LINK_RECEIVE] = INSTANCES(EACH("", TABLE(link_bytes, XGMI_READ, KIBI))),
 };
 
 /* clang-format on */

@@ -133,12 +133,11 @@ int amd_read_link_up(struct amd_sensors *sensors, const struct recipe *recipe, u
     return state > 1 ? GPUGAUGE_E_UNSUPPORTED : recipe_answer(reading, (double)state);
 }
 
-/* Some chips have one total where others have a count for each link. The argument says which. */
+/* The MI400 has one number in place of the list, and that sums rates in GB/s, not kilobytes. */
 int amd_read_link_bytes(struct amd_sensors *sensors, const struct recipe *recipe, unsigned element,
                         struct gpugauge_reading *reading)
 {
-    if (!amd_sensors_fetch_table(sensors) &&
-        (sensors->table.layout.places[recipe->field].count == 1) != recipe->argument)
+    if (!amd_sensors_fetch_table(sensors) && sensors->table.layout.places[recipe->field].count == 1)
         return GPUGAUGE_E_UNSUPPORTED;
     return amd_read_exact_field(sensors, recipe, element, reading);
 }
