@@ -7,7 +7,7 @@ import pytest
 
 from support import project
 from support.amd_fabric import CATEGORIES, TELEMETRY, join_fabric, set_telemetry
-from support.amd_tree import RX6900XT
+from support.amd_tree import MI300X, RX6900XT
 
 WRITES = "station#0/IFOE_SDP_TX_PACK_WR_REQ#0x1"
 NAMELESS = "station#0/UNKNOWN#0xff"
@@ -40,10 +40,32 @@ def test_a_links_peer_is_found_by_its_place_in_the_same_hive(machine, probe):
         "01:01 ->  02:01",
     ]
     for hive, text in zip((11, 11, 11, 12), wires, strict=True):
-        machine.add_gpu().write({"xgmi_port_num": text, "xgmi_hive_info/xgmi_hive_id": hive})
+        gpu = machine.add_gpu(MI300X.but(revision="1.9"))
+        gpu.write({"xgmi_port_num": text, "xgmi_hive_info/xgmi_hive_id": hive})
     found = attributes(probe, "link.")
     assert (found["4.peer"], found["10.peer"]) == (machine.gpus[2].address, machine.gpus[1].address)
     assert found["peers"] == f"{machine.gpus[1].address},{machine.gpus[2].address}"
+
+
+INNER_ORDER = [0, 3, 1, 2, 7, 6, 4, 5]  # The port of each of the table's links.
+
+
+@pytest.mark.parametrize(
+    ("revision", "ports"),
+    [
+        ("1.4", dict(enumerate(INNER_ORDER))),
+        ("1.7", dict(enumerate(INNER_ORDER))),
+        ("1.8", {f"port{port}": port for port in range(8)}),  # It has had both orders.
+        ("1.9", {port: port for port in range(8)}),
+    ],
+)
+def test_a_peer_has_the_number_that_its_traffic_has(machine, probe, revision, ports):
+    gpus = [machine.add_gpu(MI300X.but(revision=revision)) for _ in range(9)]
+    gpus[0].write({"xgmi_port_num": "\n".join(f"09:0{n} ->  0{n + 1}:01" for n in range(8))})
+    for port, peer in enumerate(gpus[1:]):
+        peer.write({"xgmi_port_num": f"0{port + 1}:01 ->  09:0{port}"})
+    found = {key: peer for key, peer in attributes(probe, "link.").items() if "." in key}
+    assert found == {f"{link}.peer": gpus[port + 1].address for link, port in ports.items()}
 
 
 def test_a_link_that_is_down_differs_from_one_that_was_never_there(machine, probe):

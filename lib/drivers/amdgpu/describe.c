@@ -79,7 +79,7 @@ int amd_describe_gpu(struct gpugauge_device *device, struct gpugauge_attributes 
             !amd_card_read_fact(gate->root, &gate->card, facts[i].file, text, sizeof(text)))
             attributes_add(attributes, facts[i].key, "%s", text);
     }
-    amd_describe_xgmi(gate->root, &gate->card, gpu->unit.kfd_number, attributes);
+    amd_describe_xgmi(gate->root, &gate->card, gpu->unit.kfd_number, !state, attributes);
     if (!state)
         amd_describe_fabric(gate, attributes);
     return GPUGAUGE_OK;

@@ -8,7 +8,7 @@ int amd_describe_gpu(struct gpugauge_device *device, struct gpugauge_attributes 
 int amd_describe_partition(struct gpugauge_device *device, struct gpugauge_attributes *attributes);
 
 /* The "link." attributes. `kfd_number` is the card's first node, or negative. */
-void amd_describe_xgmi(int root, const struct amd_card *card, int kfd_number,
+void amd_describe_xgmi(int root, const struct amd_card *card, int kfd_number, bool is_awake,
                        struct gpugauge_attributes *attributes);
 
 /* The "fabric." attributes. */

@@ -1,9 +1,10 @@
-/* Which GPUs a GPU's XGMI links lead to. None of these files reaches the hardware. */
+/* Which GPUs a GPU's XGMI links lead to. Only gpu_metrics reaches the hardware. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "drivers/amdgpu/describe.h"
 #include "drivers/amdgpu/kfd_topology.h"
+#include "os/file.h"
 #include "os/text.h"
 
 enum { MOST_PEER_NODES = 128 };
@@ -61,7 +62,38 @@ static bool scan_wire(const char **text, struct wire *wire)
 struct wiring {
     char hive[32];
     char wires[1024];
+    unsigned revision; /* Of gpu_metrics, after the "1.". 0 if unknown. */
 };
+
+static unsigned read_revision(int root, const struct amd_card *card)
+{
+    unsigned char header[4]; /* Its size in two bytes, its format, and its revision. */
+    char path[128];
+    size_t length = 0;
+    int fd;
+
+    text_format(path, sizeof(path), "%s/gpu_metrics", card->path);
+    if (!file_open(root, path, &fd))
+        file_reread(fd, header, sizeof(header), &length);
+    file_close(&fd);
+    return length == sizeof(header) && header[2] == 1 ? header[3] : 0;
+}
+
+/*
+ * Links are numbered as gpu_metrics lists them. That was the chip's inner order until some time in
+ * revision 1.8, and has been the ports' since. A port that matches no link for sure goes by itself.
+ */
+static void name_wire(unsigned revision, unsigned port, char *key, size_t size)
+{
+    static const uint8_t inner_links[] = { 0, 2, 3, 1, 6, 7, 5, 4 };
+
+    if (revision >= 9)
+        text_format(key, size, "link.%u.peer", port);
+    else if (revision >= 4 && revision <= 7 && port < ARRAY_LEN(inner_links))
+        text_format(key, size, "link.%u.peer", inner_links[port]);
+    else
+        text_format(key, size, "link.port%u.peer", port);
+}
 
 static bool read_wiring(int root, const struct amd_card *card, struct wiring *wiring)
 {
@@ -79,7 +111,7 @@ static void describe_wires_to(const struct wiring *ours, uint64_t member, const 
     for (const char *next = ours->wires; scan_wire(&next, &wire);) {
         if (wire.peer != member)
             continue;
-        text_format(key, sizeof(key), "link.%u.peer", (unsigned)wire.port);
+        name_wire(ours->revision, (unsigned)wire.port, key, sizeof(key));
         attributes_add(attributes, key, "%s", address);
         add_peer(peers, address);
     }
@@ -103,13 +135,14 @@ static void describe_wires(int root, const struct wiring *ours, struct peers *pe
     free(cards.items);
 }
 
-void amd_describe_xgmi(int root, const struct amd_card *card, int kfd_number,
+void amd_describe_xgmi(int root, const struct amd_card *card, int kfd_number, bool is_awake,
                        struct gpugauge_attributes *attributes)
 {
     struct peers peers = { "" };
     struct wiring ours;
     bool wired = read_wiring(root, card, &ours);
 
+    ours.revision = wired && is_awake ? read_revision(root, card) : 0;
     if (wired)
         describe_wires(root, &ours, &peers, attributes);
     if (!*peers.list && kfd_number >= 0)
