@@ -15,6 +15,7 @@ enum { FIRST_USER_PRIORITY = 8 }; /* Programs can write to the log, but not as f
 int kernel_log_open(struct kernel_log *log, int root)
 {
     log->start = log->end = 0;
+    memset(log->resetting, 0, sizeof(log->resetting));
     log->fd = openat(root, "dev/kmsg", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (log->fd < 0)
         return file_status_from_errno(errno);
@@ -46,6 +47,35 @@ static int refill(struct kernel_log *log)
     return GPUGAUGE_OK;
 }
 
+static char *find_resetting(struct kernel_log *log, const char *pci)
+{
+    for (size_t i = 0; i < LOG_MOST_RESETS; i++) {
+        if (strcmp(log->resetting[i], pci) == 0)
+            return log->resetting[i];
+    }
+    return NULL;
+}
+
+/*
+ * A reset takes a whole XGMI hive. Only the GPU that caused it logs the beginning, and each logs
+ * the end, if there is one. So the first word of each GPU counts.
+ */
+static bool is_news(struct kernel_log *log, const struct log_entry *entry)
+{
+    if (entry->kind != LOG_RESET)
+        return true;
+
+    char *place = find_resetting(log, entry->pci);
+
+    if (place && entry->is_end) {
+        *place = '\0';
+        return false;
+    }
+    if (!place && !entry->is_end && (place = find_resetting(log, "")))
+        text_copy(place, PCI_TEXT_SIZE, entry->pci);
+    return true;
+}
+
 int kernel_log_next(struct kernel_log *log, struct log_entry *entry)
 {
     int status = GPUGAUGE_OK;
@@ -60,7 +90,7 @@ int kernel_log_next(struct kernel_log *log, struct log_entry *entry)
         }
         *newline = '\0';
         log->start += (size_t)(newline - line) + 1;
-        if (log_entry_parse(line, entry)) {
+        if (log_entry_parse(line, entry) && is_news(log, entry)) {
             /* The log's clock stops in a suspend, which is taken to have come before the record. */
             int64_t suspended = clock_read(CLOCK_BOOTTIME) - clock_read(CLOCK_MONOTONIC);
 
@@ -89,7 +119,7 @@ static bool parse_xid(const char *text, struct log_entry *entry)
     return true;
 }
 
-/* "0000:05:00.0: amdgpu: GPU reset begin!" */
+/* "0000:05:00.0: amdgpu: GPU reset begin!", and later "GPU reset(2) succeeded!" or "failed". */
 static bool parse_amdgpu(const char *text, struct log_entry *entry)
 {
     char address[PCI_TEXT_SIZE];
@@ -98,10 +128,11 @@ static bool parse_amdgpu(const char *text, struct log_entry *entry)
     if (!message)
         return false;
     text_format(address, sizeof(address), "%.*s", (int)(message - text), text);
+    entry->is_end = strstr(message, ": GPU reset(") != NULL;
     if (strstr(message, " page fault (src_id:") ||
         strstr(message, ": GPU fault detected: ")) /* Before Vega. */
         entry->kind = LOG_PAGE_FAULT;
-    else if (strstr(message, ": GPU reset begin!"))
+    else if (entry->is_end || strstr(message, ": GPU reset begin!"))
         entry->kind = LOG_RESET;
     else
         return false;

@@ -16,12 +16,16 @@ struct log_entry {
     int64_t time_ns;
     uint64_t xid;
     bool nonfatal; /* The driver says so, of an XID that can be either. */
+    bool is_end;   /* Of a reset. */
 };
+
+enum { LOG_MOST_RESETS = 32 };
 
 struct kernel_log {
     int fd;
     size_t start;
     size_t end;
+    char resetting[LOG_MOST_RESETS][PCI_TEXT_SIZE]; /* Begun, and not yet ended. Or "". */
     char buffer[2 * 8192]; /* The kernel refuses a read with no room for its longest record. */
 };
 
@@ -29,7 +33,10 @@ struct kernel_log {
 int kernel_log_open(struct kernel_log *log, int root);
 void kernel_log_close(struct kernel_log *log);
 
-/* GPUGAUGE_E_PENDING when there is no more for now. Never blocks or allocates. */
+/*
+ * GPUGAUGE_E_PENDING when there is no more for now. Never blocks or allocates. A reset is one
+ * entry on each GPU that it reaches.
+ */
 int kernel_log_next(struct kernel_log *log, struct log_entry *entry);
 
 /* From one line of /dev/kmsg. False if it says nothing of a GPU. */

@@ -285,6 +285,19 @@ def test_amd_resets_and_page_faults_do_not_drain(root):
     assert found() == [("gpu0", "warning", "gpu_reset"), ("gpu0", "ok", "page_fault")]
 
 
+def test_a_reset_counts_once_on_each_gpu_of_a_hive(root):
+    machine = AmdMachine(root)
+    gpus = [f"amdgpu {machine.add_gpu().address}: amdgpu: GPU reset" for _ in range(4)]
+    for number, cause, ending in ((1, 0, "succeeded!"), (2, 1, "failed")):
+        log(root, f"{gpus[cause]} begin!")
+        log(root, *(f"{gpu} succeeded, trying to resume" for gpu in gpus[:3]))
+        log(root, *(f"{gpu}({number}) {ending}" for gpu in gpus[:3]))
+    log(root, f"{gpus[0]} begin!")  # It never ends.
+
+    counts = {each["device"]: each["count"] for each in check()["findings"]}
+    assert counts == {"gpu0": 3, "gpu1": 2, "gpu2": 2}
+
+
 @pytest.mark.parametrize("listed", [0, 1])
 @pytest.mark.parametrize("driver", ["nvidia", None])
 def test_a_gpu_that_only_the_bus_lists_is_a_fault(root, tmp_path, driver, listed):
