@@ -10,7 +10,7 @@ from support import project, rdma_tree
 from support.amd_probe import eventually, files_opened
 from support.amd_tree import GIB, MI250X, RX6900XT, write
 
-IDENTITY = {"uevent", "hwmon", "unique_id", "product_name", "revision"}
+IDENTITY = {"class", "uevent", "hwmon", "unique_id", "product_name", "revision"}
 
 
 def test_a_sleeping_gpu_is_shown_so_and_no_sensor_of_it_is_opened(machine):

@@ -78,6 +78,13 @@ def test_a_range_stands_in_for_determinism_mode(tmp_path):
     assert machine.cycle(None, 1500e6) == on_gpu0(locking, TO_AUTO)
 
 
+def test_an_unlisted_accelerator_is_an_instinct_whatever_its_graphics_core(tmp_path):
+    machine = AmdMachine(tmp_path, model=amd_tree.MI300X.but(device_id=0xFFF0))
+    machine.gpus[0].write({"class": "0x120000", "ip_discovery/die/0/11/0/major": 12})
+    machine.set_level(0, "auto", 500, 2100)
+    assert machine.cycle(None, 1500e6) == on_gpu0(DETERMINISM, TO_AUTO)
+
+
 def test_a_tree_of_plain_files_can_be_locked_again_and_again(tmp_path):
     machine = AmdMachine(tmp_path)
     del machine.env["LD_PRELOAD"]

@@ -62,9 +62,18 @@ static const char *find_instinct(const struct amd_card *card)
     return NULL;
 }
 
-bool amd_chip_is_instinct(const struct amd_card *card)
+/* Instincts have this PCI class from the MI300 on. */
+static bool is_accelerator(int root, const struct amd_card *card)
 {
-    return find_instinct(card) != NULL;
+    enum { PROCESSING_ACCELERATOR = 0x120000 };
+    uint64_t class;
+
+    return amd_card_read_hex(root, card, "class", &class) && class == PROCESSING_ACCELERATOR;
+}
+
+bool amd_chip_is_instinct(int root, const struct amd_card *card)
+{
+    return find_instinct(card) || is_accelerator(root, card);
 }
 
 static unsigned traits_of_firmware(unsigned family, uint64_t version)
@@ -93,12 +102,14 @@ static bool is_apu(int root, const struct amd_card *card)
     return found;
 }
 
-/* For a chip that is newer than our list, by the version of its graphics core. */
+/* For a chip that is newer than our list, by its class or the version of its graphics core. */
 static unsigned guess_traits(int root, const struct amd_card *card)
 {
     char text[8];
     uint64_t major;
 
+    if (is_accelerator(root, card))
+        return CHIP_ENERGY;
     if (is_apu(root, card))
         return CHIP_HOST_MEMORY;
     if (amd_card_read_fact(root, card, GRAPHICS_CORE_VERSION, text, sizeof(text)) ||

@@ -25,6 +25,6 @@ enum chip_trait {
 };
 
 /* None of these touches the hardware. */
-bool amd_chip_is_instinct(const struct amd_card *card);
+bool amd_chip_is_instinct(int root, const struct amd_card *card);
 unsigned amd_chip_find_traits(int root, const struct amd_card *card);
 void amd_chip_find_name(int root, const struct amd_card *card, char *name, size_t size);

@@ -86,7 +86,7 @@ static int add_gpu(struct amdgpu *amdgpu, const struct amd_card *card, struct de
 
     if (!card->path[0] && nodes.count == 1)
         kfd_node_read_memory(amdgpu->machine->root, &unit->sensors.node);
-    unit->device->has_unlisted_clients = !amd_chip_is_instinct(card);
+    unit->device->has_unlisted_clients = !amd_chip_is_instinct(amdgpu->machine->root, card);
     return GPUGAUGE_OK;
 }
 
