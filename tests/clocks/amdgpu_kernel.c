@@ -82,6 +82,68 @@ static const char *split_path(int fd, char folder[PATH_MAX])
     return slash + 1;
 }
 
+/* An MI300's limits, in the order of their lines. What is staged is 0 until someone sets it. */
+enum { LOWEST, HIGHEST, STAGED_LOWEST, STAGED_HIGHEST, STAGED_MEMORY, LIMIT_COUNT };
+enum { HARDWARE_LOWEST = 500, HARDWARE_HIGHEST = 2100 };
+
+static void obey(const char *command, bool is_determinism, long mhz[LIMIT_COUNT])
+{
+    if (strcmp(command, "level auto") == 0 || strcmp(command, "limits r") == 0) {
+        mhz[LOWEST] = HARDWARE_LOWEST;
+        mhz[HIGHEST] = HARDWARE_HIGHEST;
+        mhz[STAGED_MEMORY] = 0;
+    } else if (fnmatch("limits s [01] *", command, 0) == 0) {
+        mhz[STAGED_LOWEST + command[9] - '0'] = strtol(command + 10, NULL, 10);
+    } else if (strcmp(command, "limits c") == 0) {
+        for (int i = LOWEST; i <= HIGHEST; i++)
+            mhz[i] = mhz[STAGED_LOWEST + i] ? mhz[STAGED_LOWEST + i] : mhz[i];
+        if (is_determinism)
+            mhz[LOWEST] = HARDWARE_LOWEST;
+        if (is_determinism && mhz[STAGED_MEMORY])
+            mhz[HIGHEST] = mhz[STAGED_MEMORY];
+    }
+}
+
+/* By bare system calls, which no injected fault reaches. Returns the file, still open. */
+static int load(const char *card, const char *name, char text[LINE_SIZE])
+{
+    char path[PATH_MAX + sizeof(LEVEL_FILE)];
+
+    snprintf(path, sizeof(path), "%s/%s", card, name);
+
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    memset(text, 0, LINE_SIZE);
+    syscall(SYS_pread64, fd, text, LINE_SIZE - 1, 0);
+    return fd;
+}
+
+/* The table holds what is staged too, in a section that the real one lacks. */
+static void update_table(const char *card, const char *command)
+{
+    char level[LINE_SIZE];
+    char text[LINE_SIZE];
+    long mhz[LIMIT_COUNT];
+    int fd = load(card, "pp_od_clk_voltage", text);
+    char *next = text;
+    int count = 0;
+
+    syscall(SYS_close, load(card, LEVEL_FILE, level));
+    while (count < LIMIT_COUNT && (next = memchr(next, ' ', (size_t)(text + LINE_SIZE - next))))
+        mhz[count++] = strtol(next + 1, &next, 10);
+    if (count == LIMIT_COUNT) {
+        obey(command, strstr(level, "determinism"), mhz);
+
+        int length = snprintf(text, sizeof(text),
+                              "OD_SCLK:\n0: %ldMhz\n1: %ldMhz\n%c%cOD_STAGED: %ld %ld %ld\n",
+                              mhz[0], mhz[1], 0, 0, mhz[2], mhz[3], mhz[4]);
+
+        syscall(SYS_pwrite64, fd, text, length, 0);
+        syscall(SYS_ftruncate, fd, length);
+    }
+    syscall(SYS_close, fd);
+}
+
 ssize_t write(int fd, const void *buf, size_t n) /* NOLINT(readability-inconsistent-*) */
 {
     char card[PATH_MAX];
@@ -99,6 +161,7 @@ ssize_t write(int fd, const void *buf, size_t n) /* NOLINT(readability-inconsist
 
     ssize_t written = is_level ? syscall(SYS_write, fd, buf, n) : (ssize_t)n;
 
+    update_table(card, call);
     leave(line);
     return written;
 }

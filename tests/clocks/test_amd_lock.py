@@ -9,7 +9,8 @@ from support.clocks import ALICE, AmdMachine, needs_root
 
 DETERMINISM = ["level perf_determinism", "limits s 1 1500", "limits c"]
 PSTATE = ["ioctl 1 0 0", "ioctl 6 1 7"]
-TO_AUTO = ["limits r", "limits c", "level auto"]
+CLEAR = ["level manual", "limits r", "limits s 0 500", "limits s 1 2100", "limits c"]
+TO_AUTO = [*CLEAR, "level auto"]
 
 
 def on_gpu0(*lists):
@@ -20,7 +21,7 @@ def on_gpu0(*lists):
     ("level", "limits", "mode", "locked", "restore"),
     [
         ("auto", (500, 2100), "unlocked", None, TO_AUTO),
-        ("high", (500, 2100), "locked", None, ["limits r", "limits c", "level high"]),
+        ("high", (500, 2100), "locked", None, [*CLEAR, "level high"]),
         (
             "perf_determinism",
             (500, 1900),
@@ -78,6 +79,22 @@ def test_a_range_stands_in_for_determinism_mode(tmp_path):
     assert machine.cycle(None, 1500e6) == on_gpu0(locking, TO_AUTO)
 
 
+def test_a_memory_limit_that_was_left_staged_does_not_become_the_cores(tmp_path):
+    machine = AmdMachine(tmp_path)
+    machine.set_level(0, "manual", 800, 1900, staged_memory=1100)
+    with machine.owner(None, 1500e6) as owner:
+        assert owner.status == "ok", owner.message
+        assert (machine.level(0), machine.limits(0)[0]) == ("manual", [800, 1500])
+        assert owner.ask("release") == "ok"
+    assert (machine.level(0), machine.limits(0)) == ("manual", ([800, 1900], [800, 1900]))
+
+
+def test_no_ceiling_stays_staged_for_whoever_commits_next(tmp_path):
+    machine = AmdMachine(tmp_path)
+    machine.cycle(None, 1500e6)
+    assert machine.limits(0) == ([500, 2100], [500, 2100])
+
+
 def test_an_unlisted_accelerator_is_an_instinct_whatever_its_graphics_core(tmp_path):
     machine = AmdMachine(tmp_path, model=amd_tree.MI300X.but(device_id=0xFFF0))
     machine.gpus[0].write({"class": "0x120000", "ip_discovery/die/0/11/0/major": 12})
@@ -93,7 +110,7 @@ def test_a_tree_of_plain_files_can_be_locked_again_and_again(tmp_path):
             assert machine.level(0) == "perf_determinism"
         assert machine.level(0) == "auto"
     commands = (machine.gpus[0].folder / "pp_od_clk_voltage").read_text()
-    assert commands.endswith("s 1 1500\nc\nr\nc\n" * 2)
+    assert commands.endswith("s 1 1500\nc\nr\ns 0 500\ns 1 2100\nc\n" * 2)
 
 
 def test_refusals_say_what_would_work(tmp_path):

@@ -38,7 +38,7 @@ def test_the_journal_is_there_at_every_write(tmp_path, step):
     with machine.owner(None, 1500e6, env={"AMDGPU_STANDIN_DIE": f"* {step}"}):
         pass
     machine.kill_guardians()
-    assert machine.level(0) == "perf_determinism"
+    assert machine.level(0) == ("manual" if step == "limits r" else "perf_determinism")
     assert machine.unlock() == ["restored"]
     assert (machine.level(0), machine.journals()) == ("auto", [])
 

@@ -7,6 +7,7 @@ assert machine.changes() == ["gpu0 lock 1410 1410", "gpu0 reset"]
 """
 
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -232,11 +233,18 @@ class AmdMachine(Machine):
             for index in range(gpus):
                 self.set_level(index, "auto", 500, 2100)
 
-    def set_level(self, index, level, lowest=None, highest=None):
+    def set_level(self, index, level, lowest=None, highest=None, staged_memory=0):
         self.gpus[index].write({self.LEVEL: level})
         if highest:
-            table = f"OD_SCLK:\n0: {lowest}Mhz\n1: {highest}Mhz\n\0\0\0OD_MCLK:\n0: 900Mhz\n"
+            table = f"OD_SCLK:\n0: {lowest}Mhz\n1: {highest}Mhz\n\0\0\0"
+            table += f"OD_STAGED: 0 0 {staged_memory}\n"
             self.gpus[index].write({"pp_od_clk_voltage": table.encode()})
+
+    def limits(self, index):
+        """The core's lowest and highest MHz: those in force, and those that are staged."""
+        table = (self.gpus[index].folder / "pp_od_clk_voltage").read_text()
+        mhz = [int(number) for number in re.findall(r" (\d+)", table)]
+        return mhz[:2], mhz[2:4]
 
     def level(self, index):
         return (self.gpus[index].folder / self.LEVEL).read_text().strip()

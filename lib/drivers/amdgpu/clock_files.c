@@ -284,8 +284,15 @@ int amd_clock_set_limits(const struct amd_clock_files *files, struct mhz_range l
     return status ? status : send_command(files, "c");
 }
 
+/*
+ * "r" leaves the old limits staged, for whoever commits next, so the hardware's are staged over
+ * them. Only at the manual level does it surely bring those back to be read.
+ */
 void amd_clock_clear_limits(const struct amd_clock_files *files)
 {
-    if (!send_command(files, "r"))
-        send_command(files, "c");
+    struct amd_clock_state state;
+
+    if (!amd_clock_set_level(files, LEVEL_MANUAL) && !send_command(files, "r") &&
+        !amd_clock_read(files, &state) && state.limits.highest > 0)
+        amd_clock_set_limits(files, state.limits);
 }

@@ -53,7 +53,7 @@ int amd_clock_set_level(const struct amd_clock_files *files, enum amd_level leve
 /* Set those of the limits that are not 0, and commit them. */
 int amd_clock_set_limits(const struct amd_clock_files *files, struct mhz_range limits);
 
-/* Back to the hardware's. The driver refuses this where they are so already. */
+/* Back to the hardware's, as far as the driver allows. Set the level afterwards. */
 void amd_clock_clear_limits(const struct amd_clock_files *files);
 
 /* The card's render node, open for its ioctls. Opening it wakes the card. */

@@ -147,6 +147,40 @@ static enum amd_level level_of(const struct clock_change *change)
     return change->method == METHOD_RANGE ? LEVEL_MANUAL : LEVEL_DETERMINISM;
 }
 
+static int restore(const struct amd_clock_files *files, enum amd_level level,
+                   struct mhz_range limits)
+{
+    if (files->has_limits && !has_own_limits(files, level))
+        amd_clock_clear_limits(files);
+
+    int status = amd_clock_set_level(files, level);
+
+    if (level == LEVEL_DETERMINISM)
+        limits.lowest = 0;
+    return status || !has_own_limits(files, level) ? status : amd_clock_set_limits(files, limits);
+}
+
+/*
+ * A commit in determinism mode takes a memory limit that somebody left staged for the core's. Going
+ * to auto drops such a limit, so there can be one only after a level with limits of its own.
+ */
+static int confirm_ceiling(const struct amd_clock_files *files, struct clock_change *change)
+{
+    struct mhz_range earlier = { change->earlier_lowest_mhz, change->earlier_highest_mhz };
+    struct amd_clock_state state;
+
+    if (change->method != METHOD_DETERMINISM || !has_own_limits(files, change->earlier))
+        return GPUGAUGE_OK;
+
+    int status = amd_clock_read(files, &state);
+
+    if (status || state.limits.highest == change->mhz)
+        return status;
+    change->made = restore(files, change->earlier, earlier) != GPUGAUGE_OK;
+    return fail(GPUGAUGE_E_UNSUPPORTED, "determinism mode set %u MHz in place of %u",
+                state.limits.highest, change->mhz);
+}
+
 static int apply(struct gpugauge_device *gpu, struct clock_change *change)
 {
     struct amd_clock_files files;
@@ -160,7 +194,8 @@ static int apply(struct gpugauge_device *gpu, struct clock_change *change)
     if ((status = amd_clock_set_level(&files, level_of(change))))
         return status;
     change->made = true;
-    return amd_clock_set_limits(&files, limits);
+    status = amd_clock_set_limits(&files, limits);
+    return status ? status : confirm_ceiling(&files, change);
 }
 
 static bool is_overridden(struct gpugauge_device *gpu, const struct clock_change *change)
@@ -169,19 +204,6 @@ static bool is_overridden(struct gpugauge_device *gpu, const struct clock_change
     struct amd_clock_state state;
 
     return !look(gpu, false, &files, &state) && state.level != level_of(change);
-}
-
-static int restore(const struct amd_clock_files *files, enum amd_level level,
-                   struct mhz_range limits)
-{
-    if (files->has_limits && !has_own_limits(files, level))
-        amd_clock_clear_limits(files);
-
-    int status = amd_clock_set_level(files, level);
-
-    if (level == LEVEL_DETERMINISM)
-        limits.lowest = 0;
-    return status || !has_own_limits(files, level) ? status : amd_clock_set_limits(files, limits);
 }
 
 static int undo(struct gpugauge_device *gpu, struct clock_change *change)
