@@ -217,6 +217,21 @@ static void a_failed_gpm_sample_is_not_zero_and_sampling_starts_afresh(void **st
     assert_eventually(read_now(node->context, "gpu0", "sm_active_ratio") == 0.5);
 }
 
+static void gpm_zeros_are_invalid_while_the_gpu_is_busy(void **state)
+{
+    struct nvml_node *node = open_node(state, "gpu0 nvmlGpmQueryDeviceSupport = 1\n"
+                                              "gpu0 nvmlGpmMetricsGet 2 = 50\n"
+                                              "gpu0 nvmlGpmMetricsGet 3 = 0\n"
+                                              "gpu0 nvmlDeviceGetUtilizationRates = 97 40\n");
+
+    assert_eventually(read_now(node->context, "gpu0", "sm_active_ratio") == 0.5);
+    assert_int_equal(nvml_node_count_calls(node, "nvmlDeviceGetUtilizationRates"), 0);
+    nvml_node_say(node, "gpu0 nvmlGpmMetricsGet 2 = 0\n");
+    assert_eventually(read_now(node->context, "gpu0", "sm_active_ratio") == -GPUGAUGE_E_INVALID);
+    nvml_node_say(node, "gpu0 nvmlDeviceGetUtilizationRates = 0 0\n");
+    assert_eventually(read_now(node->context, "gpu0", "sm_active_ratio") == 0);
+}
+
 static void check_return(struct nvml_node *node, struct gpugauge_watch *watch, int state)
 {
     const struct gpugauge_device *sick = find(node->context, "gpu1");
@@ -537,6 +552,7 @@ int main(void)
         nvml_node_test(sources_are_read_no_faster_than_they_refresh_nor_held_up_by_slow_ones),
         nvml_node_test(gpm_is_never_sampled_too_often_however_often_it_is_read),
         nvml_node_test(a_failed_gpm_sample_is_not_zero_and_sampling_starts_afresh),
+        nvml_node_test(gpm_zeros_are_invalid_while_the_gpu_is_busy),
         nvml_node_test(a_gpu_that_is_lost_while_watched_is_taken_up_again),
         nvml_node_test(a_gpu_that_was_lost_from_the_start_is_taken_up),
         nvml_node_test(a_hung_gpu_holds_one_call_however_often_it_is_tried),

@@ -3,17 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "drivers/false_zeros.h"
 #include "model/channel.h"
 #include "os/text.h"
 
 #define RETRY_PAUSE SECOND
 #define RETRY_WHILE_REFUSED (10 * SECOND)
 #define REARM_PAUSE (3 * SECOND)
-
-/* Utilization is a mean over up to a second, so it may trail the profiling fields by that long. */
-#define FALSE_ZERO_PATIENCE (2 * SECOND)
-
-enum { BUSY_PERCENT = 50 };
 
 struct field *field_list_get(struct field_list *list, uint16_t id)
 {
@@ -272,7 +268,7 @@ static bool judge_ages(struct subscription *subscription, struct field_list *fie
     return any_stale && subscription->sampled_ns < oldest && !starting;
 }
 
-/* After some faults the profiling fields stay at 0 with no error. True, and voids them, if so. */
+/* True, and voids the fields, if they are false zeros. */
 static bool judge_zeros(struct subscriber *subscriber, uint16_t witness_id, int64_t now)
 {
     struct field_list *fields = &subscriber->fields;
@@ -284,11 +280,10 @@ static bool judge_zeros(struct subscriber *subscriber, uint16_t witness_id, int6
         return false;
     for (struct field *field = fields->items; field < fields->items + fields->count; field++)
         all_zero = all_zero && (field == utilization || field->status || field->value == 0);
-    if (!all_zero || utilization->status || utilization->value < BUSY_PERCENT)
-        subscriber->zero_since_ns = 0;
-    else if (subscriber->zero_since_ns == 0)
-        subscriber->zero_since_ns = now;
-    if (subscriber->zero_since_ns == 0 || now - subscriber->zero_since_ns < FALSE_ZERO_PATIENCE)
+
+    bool is_busy = !utilization->status && utilization->value >= FALSE_ZERO_BUSY_PERCENT;
+
+    if (!zeros_are_false(&subscriber->zero_since_ns, all_zero && is_busy, now))
         return false;
     for (struct field *field = fields->items; field < fields->items + fields->count; field++)
         field->status = field->status ? field->status : GPUGAUGE_E_INVALID;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "drivers/false_zeros.h"
+
 struct nvml_gpm {
     void *older;
     void *newer;
@@ -9,6 +11,10 @@ struct nvml_gpm {
     unsigned generation; /* Of the GPU at that time. */
     int status;          /* Of the request's metrics. */
     struct nvml_gpm_metrics_get request;
+
+    int64_t asked_ns; /* When utilization was last asked for. */
+    bool is_busy;     /* By that answer. */
+    int64_t zero_since_ns;
 };
 
 int nvml_gpm_offers(struct nvml_gpu *gpu, const struct nvml_row *row, unsigned argument)
@@ -115,11 +121,46 @@ int nvml_gpm_update(struct nvml_gpu *gpu, struct nvml_gpm **gpm,
     return state->status;
 }
 
+/* Zeros say nothing unless one is of a metric that any kernel would raise. */
+static bool is_all_zero(const struct nvml_gpm_metrics_get *answers)
+{
+    bool has_witness = false;
+
+    for (size_t i = 0; i < answers->num_metrics; i++) {
+        const struct nvml_gpm_metric *metric = &answers->metrics[i];
+
+        if (metric->nvml_return)
+            continue;
+        if (metric->value != 0)
+            return false;
+        has_witness = has_witness || metric->metric_id == NV_GPM_METRIC_GRAPHICS_UTIL ||
+                      metric->metric_id == NV_GPM_METRIC_SM_UTIL;
+    }
+    return has_witness;
+}
+
+/* Only zeros cost a call, and one a second at most. An instance has no utilization. */
+static bool has_false_zeros(struct nvml_gpu *gpu, struct nvml_gpm *gpm)
+{
+    bool all_zero = !gpu->parent && is_all_zero(&gpm->request);
+    union nvml_output output;
+
+    if (all_zero && gpm->sampled_ns - gpm->asked_ns >= SECOND) {
+        gpm->asked_ns = gpm->sampled_ns;
+        gpm->is_busy = !nvml_gpu_get(gpu, CALL_UTILIZATION, 0, &output) &&
+                       output.utilization.gpu >= FALSE_ZERO_BUSY_PERCENT &&
+                       output.utilization.gpu <= 100;
+    }
+    return zeros_are_false(&gpm->zero_since_ns, all_zero && gpm->is_busy, gpm->sampled_ns);
+}
+
 int nvml_gpm_read(struct nvml_gpu *gpu, struct channel *const *channels, size_t count)
 {
     const struct nvml_gpm_metrics_get *answers;
     int status = nvml_gpm_update(gpu, &gpu->gpm, &answers);
 
+    if (!status && has_false_zeros(gpu, gpu->gpm))
+        return GPUGAUGE_E_INVALID;
     for (size_t i = 0; !status && i < count; i++) {
         const struct nvml_row *row = nvml_row_of(channels[i]);
 
