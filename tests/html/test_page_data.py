@@ -192,6 +192,19 @@ def test_a_failed_report_leaves_no_page(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_an_earlier_page_gives_way_only_to_a_whole_one(tmp_path):
+    (page := tmp_path / "page.html").write_text("earlier")
+    page.chmod(0o600)
+    (link := tmp_path / "link").symlink_to(page)
+
+    gpugauge("report", FORMAT_1, "-d", "gpu9", "--html", page, status=2)
+    assert page.read_text() == "earlier"
+    gpugauge("report", FORMAT_1, "--html", link)
+    assert "<html" in page.read_text()
+    assert page.stat().st_mode & 0o777 == 0o600
+    assert set(tmp_path.iterdir()) == {page, link}
+
+
 def test_a_recording_is_not_replaced_by_a_page(tmp_path):
     other = edited(tmp_path / "other.db")
 
@@ -207,6 +220,7 @@ def test_a_page_that_cannot_be_written_is_a_failure(tmp_path):
 
 
 def test_a_page_and_a_trace_cannot_share_a_file(tmp_path):
-    both = ("--html", tmp_path / "out", "--perfetto", tmp_path / "out")
+    both = ("--html", tmp_path / "out", "--perfetto", f"{tmp_path}/./out")
 
     assert "a file each" in gpugauge("report", FORMAT_1, *both, status=2).stderr
+    assert list(tmp_path.iterdir()) == []

@@ -111,7 +111,49 @@ def test_a_window_is_the_first_region_and_keeps_the_marks_in_it():
         (each["name"], each["devices"]) for each in regions(FORMAT_1)[1::2]
     ]
     assert 1.3 <= min(seconds) < max(seconds) <= 1.9
-    assert "outside the readings" in gpugauge("report", FORMAT_1, "--to=1h", status=1).stderr
+    assert "outside the readings" in gpugauge("report", FORMAT_1, "--from=1h", status=2).stderr
+
+
+def test_a_window_ends_with_the_recording_at_the_latest():
+    assert regions(FORMAT_1, "--to=1h") == regions(FORMAT_1)
+    assert regions(FORMAT_1, "--from=1", "--to=1h") == regions(FORMAT_1, "--from=1")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-d", "gpu7"], "no device 'gpu7' was recorded"),
+        (["-d", "gpu0,visible"], "does not say which devices were visible"),
+        (["-m", "power_watts,fan_speed_rpm"], "no metric 'fan_speed_rpm' was recorded"),
+        (["-m", "fan_*", "--format=csv"], "no metric 'fan_*' was recorded"),
+    ],
+)
+def test_what_was_not_recorded_is_wrong_usage(options, message):
+    assert message in gpugauge("report", FORMAT_1, *options, status=2).stderr
+
+
+def test_a_replay_does_not_know_what_was_visible_either():
+    errors = gpugauge("status", "--replay", FORMAT_1, "-d", "visible", status=2).stderr
+
+    assert "does not say which devices were visible" in errors
+
+
+def test_an_event_that_never_happened_can_be_asked_for(tmp_path):
+    gpugauge("run", "--simulate", "--record", path := tmp_path / "a.db", "true")
+
+    assert regions(path, "-m", "xid_event_code", "-d", "GPUS") == regions(path)
+
+
+@pytest.mark.parametrize("kind", ["csv", "json"])
+@pytest.mark.parametrize(
+    "command", [["watch", "--simulate", "-n2", "-i10ms"], ["report", FORMAT_1]]
+)
+def test_our_own_output_is_said_to_be_no_recording(command, kind):
+    output = gpugauge(*command, "--format", kind).stdout
+    errors = gpugauge("report", "-", input=output, status=1).stderr
+
+    assert f"gpugauge's own {kind.upper()}" in errors
+    assert "--record" in errors
 
 
 def test_a_window_may_start_at_zero_in_any_unit():
@@ -280,7 +322,7 @@ def test_samples_are_exact_and_are_no_formulas(tmp_path):
 def test_a_log_and_a_recording_do_not_mix(tmp_path):
     (log := tmp_path / "log.csv").write_text(LOG)
 
-    assert "no time zone" in gpugauge("report", FORMAT_1, log, status=1).stderr
+    assert "no time zone" in gpugauge("report", FORMAT_1, log, status=2).stderr
 
 
 def test_long_work_shows_progress_on_a_terminal(tmp_path):

@@ -61,17 +61,26 @@ def test_from_and_to_choose_a_window(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["--to", "10.5"], 1, "--to 10.5 is outside the readings, which span 10.001 s"),
-        (["--from", "11"], 1, "--from 11 is outside"),
+        (["--from", "11"], 2, "--from 11 is outside the readings, which span 10.001 s"),
         (["--from", "-1"], 2, "--from takes a time"),
         (["--from", "3", "--to", "3"], 2, "--from must be before --to"),
-        (["-d", "gpu5"], 1, "no device 'gpu5'"),
+        (["-d", "gpu5"], 2, "no device 'gpu5'"),
+        (["-m", "sm_active_ratio"], 2, "no metric 'sm_active_ratio'"),
     ],
 )
 def test_what_is_not_in_the_log_is_an_error(tmp_path, arguments, status, message):
     result = report(tmp_path, TABLE, *arguments, status=status)
     assert message in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize("start", ["0", "6"])
+@pytest.mark.parametrize("end", ["10.5", "1h"])
+def test_a_window_ends_with_the_log_at_the_latest(tmp_path, start, end):
+    options = ("--json", "--from", start)
+    late = report(tmp_path, TABLE, *options, "--to", end)
+
+    assert late.stdout == report(tmp_path, TABLE, *options).stdout
 
 
 def test_a_window_too_short_for_the_sensor_is_inconclusive_and_wide(tmp_path):

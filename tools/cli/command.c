@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/text.h"
 #include "output/clean.h"
+#include "recording/choice.h"
 #include "recording/file_name.h"
 #include "sampling/selection.h"
 
@@ -47,7 +48,7 @@ static const struct {
     { TAKES_RECORD,
       { "record", KEY_RECORD, "FILE", 0,
         "Keep every sample in an SQLite file. %h, %j and %p are the host, the job and the pid" } },
-    { TAKES_RECORD, { "overwrite", KEY_OVERWRITE, NULL, 0, "Let --record replace a file" } },
+    { TAKES_RECORD, { "overwrite", KEY_OVERWRITE, NULL, 0, "Replace a file that exists" } },
 };
 
 bool command_option_takes_value(const char *argument)
@@ -126,9 +127,7 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
         shared.replay = text;
         return 0;
     case KEY_RECORD:
-        if (file_name_expand(text, (char[PATH_MAX]){ 0 }))
-            argp_error(state, "%s", gpugauge_error_message());
-        shared.record = text;
+        shared.record = command_parse_file_name(state, text);
         return 0;
     case KEY_OVERWRITE:
         shared.overwrite = true;
@@ -136,6 +135,8 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (shared.replay && (shared.simulate || shared.root || shared.record))
             argp_error(state, "--replay does not go with --simulate, --root or --record");
+        if (shared.replay && choice_refuse_visible(shared.devices))
+            argp_error(state, "%s", gpugauge_error_message());
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -232,6 +233,13 @@ uint64_t command_parse_count(struct argp_state *state, const char *option, const
     if (!text_to_u64(text, 10, &count) || count == 0)
         argp_error(state, "%s takes a whole number from 1 on, not '%s'", option, text);
     return count;
+}
+
+const char *command_parse_file_name(struct argp_state *state, const char *text)
+{
+    if (file_name_expand(text, (char[PATH_MAX]){ 0 }))
+        argp_error(state, "%s", gpugauge_error_message());
+    return text;
 }
 
 int command_fail(void)

@@ -59,5 +59,8 @@ int64_t command_parse_duration(struct argp_state *state, const char *option, con
 /* A whole number from 1 on, or else a usage error. */
 uint64_t command_parse_count(struct argp_state *state, const char *option, const char *text);
 
+/* A name that may hold %h and the like. It is returned as it is, or else is a usage error. */
+const char *command_parse_file_name(struct argp_state *state, const char *text);
+
 /* Print "gpugauge: " and the library's error message. Returns EXIT_FAILURE. */
 int command_fail(void);

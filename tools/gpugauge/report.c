@@ -1,14 +1,15 @@
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "gpugauge/commands.h"
+#include "gpugauge/overwrite.h"
 #include "os/clock.h"
 #include "os/error.h"
+#include "os/text.h"
 #include "output/memory.h"
 #include "recording/job.h"
-#include "recording/recording.h"
-#include "recording/smi_log.h"
 #include "timeline/html.h"
 #include "timeline/perfetto.h"
 #include "timeline/samples.h"
@@ -24,7 +25,9 @@ enum { EXPORT_HTML, EXPORT_PERFETTO, EXPORT_COUNT };
 
 struct extra_file {
     struct timeline_writer *(*start)(const struct timeline *timeline, FILE *stream);
-    const char *path; /* NULL unless it is asked for. */
+    const char *path;       /* NULL unless it is asked for. */
+    char earlier[PATH_MAX]; /* The file that it replaces, if any. */
+    char draft[PATH_MAX];   /* What the stream writes. */
     FILE *stream;
 };
 
@@ -33,31 +36,37 @@ static struct extra_file exports[EXPORT_COUNT] = {
     [EXPORT_PERFETTO] = { perfetto_start },
 };
 
-/* `report --perfetto a.db b.db` must not cost a measurement. */
-static bool holds_readings(const char *path)
+/* An earlier file gives way only to a whole one, which is made beside it. */
+static int open_export(struct extra_file *export)
 {
-    struct stat target;
-    struct stat input;
+    struct stat earlier;
+    bool replaces = stat(export->path, &earlier) == 0 && S_ISREG(earlier.st_mode);
 
-    if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
-        return false;
-    for (size_t i = 0; i < asked.path_count; i++) {
-        if (stat(asked.paths[i], &input) == 0 && input.st_dev == target.st_dev &&
-            input.st_ino == target.st_ino)
-            return true;
-    }
-    return recording_is_database(path) || smi_log_is_log(path);
+    if (replaces && (access(export->path, W_OK) != 0 || !realpath(export->path, export->earlier)))
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot write %s", export->path);
+    text_copy(export->draft, sizeof(export->draft), replaces ? export->earlier : export->path);
+    if (replaces)
+        text_append(export->draft, sizeof(export->draft), ".%d.part", getpid());
+    if (!(export->stream = fopen(export->draft, replaces ? "wxe" : "we")))
+        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot write %s", export->draft);
+    if (replaces) /* Not every file system has modes. */
+        fchmod(fileno(export->stream), earlier.st_mode & ACCESSPERMS);
+    return GPUGAUGE_OK;
 }
 
 static int start_export(struct extra_file *export, struct job *job)
 {
-    if (holds_readings(export->path))
-        return fail(GPUGAUGE_E_ARGUMENT, "%s holds readings, and so was not replaced",
-                    export->path);
-    if (!(export->stream = fopen(export->path, "we")))
-        return fail_errno(GPUGAUGE_E_SYSTEM, "cannot write %s", export->path);
-    job_add_writer(job, export->start(job_get_timeline(job), export->stream));
-    return GPUGAUGE_OK;
+    for (const struct extra_file *other = exports; other < export; other++) {
+        if (other->path &&
+            (strcmp(other->path, export->path) == 0 || is_same_file(other->path, export->path)))
+            return fail(GPUGAUGE_E_ARGUMENT, "--html and --perfetto need a file each");
+    }
+
+    int status = overwrite_check(export->path, asked.paths, asked.path_count);
+
+    if (!status && !(status = open_export(export)))
+        job_add_writer(job, export->start(job_get_timeline(job), export->stream));
+    return status;
 }
 
 /* Half a file would pass for a whole one, so after a failure there is none. */
@@ -68,8 +77,10 @@ static int finish_export(const struct extra_file *export, int status)
 
     if ((fclose(export->stream) != 0 || failed) && !status)
         status = fail_errno(GPUGAUGE_E_SYSTEM, "cannot write %s", export->path);
-    if (status && lstat(export->path, &file) == 0 && S_ISREG(file.st_mode))
-        remove(export->path);
+    if (!status && *export->earlier && rename(export->draft, export->earlier) != 0)
+        status = fail_errno(GPUGAUGE_E_SYSTEM, "cannot replace %s", export->path);
+    if (status && lstat(export->draft, &file) == 0 && S_ISREG(file.st_mode))
+        remove(export->draft);
     return status;
 }
 
@@ -98,7 +109,10 @@ static int run(void)
     job_close(job);
     for (size_t i = 0; i < EXPORT_COUNT; i++)
         status = exports[i].stream ? finish_export(&exports[i], status) : status;
-    return status ? command_fail() : EXIT_SUCCESS;
+    if (!status)
+        return EXIT_SUCCESS;
+    command_fail();
+    return status == GPUGAUGE_E_ARGUMENT ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 static int64_t parse_start(struct argp_state *state, const char *text)
@@ -140,9 +154,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
             argp_error(state, "name a file to report on, or - for standard input");
         if (asked.from_ns >= asked.to_ns)
             argp_error(state, "--from must be before --to");
-        if (exports[EXPORT_HTML].path && exports[EXPORT_PERFETTO].path &&
-            strcmp(exports[EXPORT_HTML].path, exports[EXPORT_PERFETTO].path) == 0)
-            argp_error(state, "--html and --perfetto need a file each");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

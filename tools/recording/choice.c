@@ -9,16 +9,37 @@
 
 #define LIST_SEPARATORS ", \t"
 
-int choice_init(struct choice *choice, const char *devices, const char *metrics)
+int choice_refuse_visible(const char *devices)
+{
+    char *list = strdupa(devices ? devices : "");
+
+    for (const char *name; (name = strsep(&list, LIST_SEPARATORS));) {
+        if (text_is_like(name, "visible"))
+            return fail(GPUGAUGE_E_ARGUMENT,
+                        "a file does not say which devices were visible; name them, or leave -d "
+                        "out for all that it has");
+    }
+    return GPUGAUGE_OK;
+}
+
+static int parse_metrics(const char *list, struct metric_set *metrics)
 {
     struct selection selection = { 0 };
-    int status = selection_parse_metrics(&selection, metrics ? metrics : "all");
+    int status = selection_parse_metrics(&selection, list);
+
+    *metrics = selection.named;
+    FOR_EACH_METRIC (id, &selection.implied)
+        metric_set_add(metrics, id);
+    return status;
+}
+
+int choice_init(struct choice *choice, const char *devices, const char *metrics)
+{
+    int status = choice_refuse_visible(devices);
 
     choice->devices = devices ? devices : "all";
-    choice->metrics = selection.named;
-    FOR_EACH_METRIC (id, &selection.implied)
-        metric_set_add(&choice->metrics, id);
-    return status;
+    choice->metric_names = metrics;
+    return status ? status : parse_metrics(metrics ? metrics : "all", &choice->metrics);
 }
 
 void choice_clear(struct choice *choice)
@@ -28,11 +49,11 @@ void choice_clear(struct choice *choice)
 
 static bool is_called(const struct member *member, const char *name)
 {
-    const char *ending = text_after(name, device_kind_name(member->device->kind));
+    char kind[16];
 
-    return !member->is_bystander &&
-           (strcmp(name, "all") == 0 || (ending && strcmp(ending, "s") == 0) ||
-            device_answers_to(member->device, name));
+    text_format(kind, sizeof(kind), "%ss", device_kind_name(member->device->kind));
+    return !member->is_bystander && (text_is_like(name, "all") || text_is_like(name, kind) ||
+                                     device_answers_to(member->device, name));
 }
 
 static bool is_listed(const struct choice *choice, const struct member *member)
@@ -63,6 +84,36 @@ void choice_follow(struct choice *choice, const struct roster *roster)
     }
 }
 
+void choice_note_metrics(struct choice *choice, const struct gpugauge_reading *readings,
+                         size_t count)
+{
+    for (size_t i = 0; choice->metric_names && i < count; i++)
+        metric_set_add(&choice->recorded, readings[i].metric->id);
+}
+
+/* An event that never happened leaves no reading. */
+static bool may_have_any(const struct choice *choice, const struct metric_set *metrics)
+{
+    FOR_EACH_METRIC (id, metrics) {
+        if (metric_set_has(&choice->recorded, id) || catalogue[id].kind == GPUGAUGE_METRIC_EVENT)
+            return true;
+    }
+    return false;
+}
+
+static int check_metrics(const struct choice *choice)
+{
+    char *list = strdupa(choice->metric_names ? choice->metric_names : "");
+    struct metric_set metrics;
+    int status = GPUGAUGE_OK;
+
+    for (const char *name; !status && (name = strsep(&list, LIST_SEPARATORS));) {
+        if (*name && !(status = parse_metrics(name, &metrics)) && !may_have_any(choice, &metrics))
+            status = fail(GPUGAUGE_E_ARGUMENT, "no metric '%s' was recorded", name);
+    }
+    return status;
+}
+
 int choice_check(const struct choice *choice, const struct roster *roster)
 {
     char *list = strdupa(choice->devices);
@@ -73,7 +124,7 @@ int choice_check(const struct choice *choice, const struct roster *roster)
         for (size_t i = 0; !found && i < roster->count; i++)
             found = is_called(roster->members[i], name);
         if (!found)
-            return fail(GPUGAUGE_E_NOT_FOUND, "no device '%s' was recorded", name);
+            return fail(GPUGAUGE_E_ARGUMENT, "no device '%s' was recorded", name);
     }
-    return GPUGAUGE_OK;
+    return check_metrics(choice);
 }

@@ -123,18 +123,18 @@ static int64_t get_last(const struct job *job)
     return last_ns;
 }
 
-static int check_window(const struct job *job)
+/* Once the last reading is known. A window that ends after it is as one without an end. */
+static int fit_window(struct job *job)
 {
-    const struct job_request *request = job->request;
+    int64_t from_ns = job->request->from_ns;
     int64_t length_ns = get_last(job) - job->timeline.first_ns;
-    bool starts_outside = request->from_ns > 0 && request->from_ns >= length_ns;
 
-    if (!starts_outside && (request->to_ns == NEVER || request->to_ns <= length_ns))
+    if (job->window.end_ns > get_last(job))
+        job->window.end_ns = NEVER;
+    if (from_ns == 0 || from_ns < length_ns)
         return GPUGAUGE_OK;
-    return fail(GPUGAUGE_E_ARGUMENT, "%s %.10g is outside the readings, which span %.10g s",
-                starts_outside ? "--from" : "--to",
-                to_seconds(starts_outside ? request->from_ns : request->to_ns),
-                to_seconds(length_ns - length_ns % MILLISECOND));
+    return fail(GPUGAUGE_E_ARGUMENT, "--from %.10g is outside the readings, which span %.10g s",
+                to_seconds(from_ns), to_seconds(length_ns - length_ns % MILLISECOND));
 }
 
 int job_open(const struct job_request *request, struct job **out)
@@ -160,7 +160,7 @@ int job_open(const struct job_request *request, struct job **out)
         job->timeline.simulated |= job->inputs[i]->recording->facts.simulated;
     job->window = (struct period){ first->first_ns + request->from_ns,
                                    clock_add(first->first_ns, request->to_ns) };
-    return first->recording ? check_window(job) : GPUGAUGE_OK; /* A log's end is not known yet. */
+    return first->recording ? fit_window(job) : GPUGAUGE_OK; /* A log's end is not known yet. */
 }
 
 void job_close(struct job *job)
@@ -212,29 +212,12 @@ static int take(struct input_sink *sink, const struct gpugauge_reading *readings
     if (count == 0)
         return GPUGAUGE_OK;
     choice_follow(&job->choice, &job->roster);
+    choice_note_metrics(&job->choice, readings, count);
     if (job->writer_count > 0)
         pass_to_writers(job, readings, count);
     progress_line_show(&job->progress, job->inputs[job->roster.file], job->roster.file,
                        readings->time_ns);
     return ledger_feed(job->ledger, readings, count);
-}
-
-static int play(struct job *job)
-{
-    int status = GPUGAUGE_OK;
-
-    job->sink.take = take;
-    for (size_t i = 0; !status && i < job->input_count; i++) {
-        struct input *input = job->inputs[i];
-
-        job->roster.file = i;
-        ledger_begin_file(job->ledger, input, i + 1 == job->input_count);
-        status = input->play(input, &job->roster, &job->sink);
-        choice_follow(&job->choice, &job->roster);
-        status = blame(input->path, status ? status : ledger_end_file(job->ledger));
-    }
-    progress_line_clear(&job->progress);
-    return status;
 }
 
 /* A recorded run has a name of its own. */
@@ -249,13 +232,44 @@ static void name_job(const struct job *job, char *name, size_t size)
         text_append(name, size, " and %zu more", request->path_count - 1);
     if (request->from_ns > 0)
         text_append(name, size, " from %.10g s", to_seconds(request->from_ns));
-    if (request->to_ns != NEVER)
+    if (job->window.end_ns != NEVER)
         text_append(name, size, " to %.10g s", to_seconds(request->to_ns));
+}
+
+/* Logs tell their end only once the last is played, and the agenda has to follow. */
+static int end_logs(struct job *job)
+{
+    int status = fit_window(job);
+
+    job->agenda.items[0].period.end_ns = job->window.end_ns;
+    name_job(job, job->name, sizeof(job->name));
+    return status;
+}
+
+static int play(struct job *job)
+{
+    int status = GPUGAUGE_OK;
+
+    job->sink.take = take;
+    for (size_t i = 0; !status && i < job->input_count; i++) {
+        struct input *input = job->inputs[i];
+        bool is_last = i + 1 == job->input_count;
+
+        job->roster.file = i;
+        ledger_begin_file(job->ledger, input, is_last);
+        status = input->play(input, &job->roster, &job->sink);
+        choice_follow(&job->choice, &job->roster);
+        if (!status && is_last && !input->recording)
+            status = end_logs(job);
+        status = blame(input->path, status ? status : ledger_end_file(job->ledger));
+    }
+    progress_line_clear(&job->progress);
+    return status;
 }
 
 int job_analyse(struct job *job, bool may_show_progress, struct report *report)
 {
-    bool is_windowed = job->request->from_ns > 0 || job->request->to_ns != NEVER;
+    bool is_windowed = job->request->from_ns > 0 || job->window.end_ns != NEVER;
 
     name_job(job, job->name, sizeof(job->name));
     agenda_draw_up(&job->agenda, job->inputs, job->input_count, job->name,
@@ -266,8 +280,7 @@ int job_analyse(struct job *job, bool may_show_progress, struct report *report)
 
     int status = play(job);
 
-    if (status || (status = check_window(job)) ||
-        (status = choice_check(&job->choice, &job->roster)) ||
+    if (status || (status = choice_check(&job->choice, &job->roster)) ||
         (status = ledger_finish(job->ledger, get_last(job), &job->report)))
         return status;
     job->report.metrics = job->request->metrics;

@@ -10,7 +10,7 @@ struct job_request {
     const char *devices; /* As -d and -m give them. */
     const char *metrics;
     int64_t from_ns; /* After the first sample, as is the next. */
-    int64_t to_ns;   /* Or NEVER. */
+    int64_t to_ns;   /* Or NEVER, as is any time after the last sample. */
 };
 
 struct job;

@@ -35,6 +35,28 @@ static bool is_bare_row(struct smi_rows *rows, struct slice line)
     return false;
 }
 
+/* Each of our own tables has this column. */
+static bool is_our_header(struct smi_rows *rows, struct slice line)
+{
+    static const char name[] = "simulated";
+    size_t count = line_split(line, ',', rows->cells, SMI_MOST_COLUMNS);
+
+    for (size_t i = 0; count > 1 && i < MIN(count, SMI_MOST_COLUMNS); i++) {
+        if (slice_length(rows->cells[i]) == strlen(name) &&
+            memcmp(rows->cells[i].start, name, strlen(name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int refuse_our_output(const char *format)
+{
+    return fail(GPUGAUGE_E_INVALID,
+                "this is gpugauge's own %s, which lacks what a report needs; give 'watch' or 'run' "
+                "--record FILE, and report on that",
+                format);
+}
+
 /* A title may look like a header or a row, so a fault counts only if no header comes after it. */
 int smi_rows_open(struct smi_rows *rows, const char *path)
 {
@@ -48,12 +70,16 @@ int smi_rows_open(struct smi_rows *rows, const char *path)
         return status;
     if (text_after(rows->lines.buffer, "SQLite format 3"))
         return fail(GPUGAUGE_E_INVALID, "a recording cannot be read as a stream; name its file");
+    if (text_after(rows->lines.buffer, "{\"schema\":"))
+        return refuse_our_output("JSON");
     while (rows->lines.number < MOST_TITLE_LINES && lines_take(&rows->lines, &line)) {
         status = smi_header_read(&rows->header, line);
         if (status == GPUGAUGE_OK) {
             rows->flaws = 0;
             return GPUGAUGE_OK;
         }
+        if (is_our_header(rows, line))
+            status = refuse_our_output("CSV");
         if (status == GPUGAUGE_E_NOT_FOUND && is_bare_row(rows, line))
             status = fail(GPUGAUGE_E_INVALID, "there is no header to say what the columns are; log "
                                               "without 'noheader', or put their names first");
