@@ -2,13 +2,15 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.project import BUILD, gpugauge
-from support.run import TO_FILE, codes, run_script, saved_regions
+from support.project import BUILD, GPUGAUGE, gpugauge
+from support.recording import FORMAT_1, edited
+from support.run import TO_FILE, codes, run_script, saved_regions, wait_for
 
 
 def scenario(settings):
@@ -60,6 +62,12 @@ def test_more_metrics_and_nics_join_the_report():
     assert not run["energy"]["partial"]
 
 
+def test_a_metric_that_no_device_gave_is_named():
+    table = gpugauge("run", "-m", "fan_speed_rpm,link_up_state", "sleep", 0.3).stderr
+
+    assert re.findall(r"(\w+) +no readings", table) == ["fan_speed_rpm"]
+
+
 @pytest.mark.parametrize(
     ("fault", "code"),
     [("hot=gpu0", "thermal_throttled"), ("lost=gpu0", "device_lost")],
@@ -102,11 +110,12 @@ def test_a_hung_gpu_holds_up_neither_the_command_nor_the_report():
         (["-d", "gpu7"], 2, "no device 'gpu7'"),
         (["-m", "power_wats"], 2, "did you mean 'power_watts'"),
         (["-o", "missing/report"], 1, "cannot write the report to missing/report"),
+        (["-o", "same", "--record", "./same"], 2, "--output and --record need a file each"),
     ],
 )
 def test_bad_options_are_refused_before_the_command_runs(options, status, message):
     assert message in gpugauge("run", *options, "touch", "ran", status=status).stderr
-    assert not Path("ran").exists()
+    assert not list(Path().iterdir())
 
 
 def test_it_needs_a_command():
@@ -117,6 +126,69 @@ def test_the_report_can_follow_the_commands_own_output():
     output = gpugauge("run", "--json", "-o", "-", "echo", "first").stdout
 
     assert json.loads(output.removeprefix("first\n"))["simulated"]
+
+
+def test_so_it_does_in_a_file_that_they_share():
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        gpugauge("run", "-o", "log", "echo", "first", capture_output=False, stdout=log)
+
+    assert Path("log").read_text().startswith("earlier\nfirst\nSimulated")
+
+
+@pytest.mark.parametrize(
+    "options", [["-o", "%j.json"], ["-o", "nojob.json"], ["-o", "%j.json", "--overwrite"]]
+)
+def test_ranks_that_share_a_name_get_a_report_each(options):
+    run = [GPUGAUGE, "run", "--json", *options, "sh", "-c", "echo; exec cat"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    ranks = [subprocess.Popen([*run[:2], f"-d{i}", *run[2:]], **pipes) for i in ("0", "mlx5_0")]
+    for rank in ranks:
+        rank.stdout.readline()
+    for rank in ranks:
+        rank.communicate()
+
+    reports = [json.loads(Path(name).read_text()) for name in ("nojob.json", "nojob-2.json")]
+    assert sorted(ids(each["regions"][0]) for each in reports) == [["gpu0"], ["mlx5_0"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_kept"),
+    [(["-o", "%j"], True), (["-o", "nojob"], False), (["-o", "%j", "--overwrite"], False)],
+)
+def test_an_earlier_report_is_replaced_unless_its_name_is_a_pattern(options, is_kept):
+    Path("nojob").write_text(earlier := "earlier\n" * 10000)
+    gpugauge("run", "--json", *options, "true")
+
+    assert (Path("nojob").read_text() == earlier) == is_kept
+    assert json.loads(Path("nojob-2" if is_kept else "nojob").read_text())["simulated"]
+
+
+def test_an_earlier_report_does_not_pass_for_that_of_a_killed_run():
+    Path("report.json").write_text("earlier")
+    with subprocess.Popen([GPUGAUGE, "run", *TO_FILE, "cat"], stdin=subprocess.PIPE) as run:
+        wait_for(lambda: not Path("report.json").read_text())
+        run.send_signal(signal.SIGKILL)
+
+
+@pytest.mark.parametrize("options", [[], ["--overwrite"]])
+def test_a_report_never_replaces_a_recording(options):
+    path = edited(Path("a.db"))
+
+    assert "holds readings" in gpugauge("run", "-o", path, *options, "true", status=1).stderr
+    assert path.read_bytes() == FORMAT_1.read_bytes()
+
+
+def test_a_command_that_cannot_run_leaves_the_files_as_they_were():
+    run = ["run", *TO_FILE, "--record", "a.db", "--overwrite", "no-such-command"]
+    gpugauge(*run, status=127)
+    assert not list(Path().iterdir())
+
+    edited(Path("a.db"))
+    Path("report.json").write_text("earlier")
+    gpugauge(*run, status=127)
+    assert Path("a.db").read_bytes() == FORMAT_1.read_bytes()
+    assert Path("report.json").read_text() == "earlier"
 
 
 def test_a_report_that_cannot_be_saved_goes_to_standard_error():

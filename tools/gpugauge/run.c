@@ -6,13 +6,12 @@
 #include "gpugauge/run_child.h"
 #include "gpugauge/run_lock.h"
 #include "gpugauge/run_marks.h"
+#include "gpugauge/run_output.h"
 #include "gpugauge/run_phases.h"
 #include "gpugauge/run_record.h"
 #include "os/clock.h"
 #include "os/error.h"
 #include "output/human.h"
-#include "output/report.h"
-#include "recording/file_name.h"
 
 /* Well within the time for which a meter can still place an edge. */
 #define MARKS_PERIOD (250 * MILLISECOND)
@@ -20,7 +19,7 @@
 enum { KEY_REQUIRE_STEADY = 0x100, KEY_LOCK_CLOCKS };
 
 static char **arguments;
-static char output_path[PATH_MAX]; /* Empty unless it is given. */
+static const char *output_pattern; /* NULL unless it is given. */
 static bool require_steady;
 
 struct run {
@@ -31,7 +30,7 @@ struct run {
     struct gpugauge_meter *meter; /* NULL if there is nothing to measure. */
     struct phases phases;
     struct run_record record;
-    FILE *output;
+    struct run_output output;
 };
 
 /* Having no GPU is no reason to hold the command back, but asking for the wrong one is. */
@@ -43,18 +42,6 @@ static int open_meter(struct run *run)
     if (status && session_fail_selection(&run->session, status) == EXIT_USAGE)
         return EXIT_USAGE;
     return EXIT_SUCCESS;
-}
-
-/* Before the command runs, so that a bad path does not cost a job its report. */
-static int open_output(struct run *run)
-{
-    if (!*output_path)
-        run->output = stderr;
-    else if (strcmp(output_path, "-") == 0)
-        run->output = stdout;
-    else if (!(run->output = fopen(output_path, "we")))
-        error_set_errno(errno, "cannot write the report to %s", output_path);
-    return run->output ? EXIT_SUCCESS : command_fail();
 }
 
 static void take_marks(struct run *run)
@@ -79,14 +66,17 @@ static int measure(struct run *run)
 {
     run->phases.meter = run->meter;
     run->phases.lock = &run->lock;
-    run_record_start(&run->record, run->meter);
     phases_begin(&run->phases, get_command_name(), gpugauge_now());
-    run_record_follow(&run->record, &run->phases);
 
     int status = child_release(&run->child);
 
     if (status)
         return status;
+
+    /* Only now, so that a command which cannot run replaces nothing. The meter has the readings. */
+    run_output_start(&run->output);
+    run_record_start(&run->record, run->meter);
+    run_record_follow(&run->record, &run->phases);
     while (!child_wait(&run->child, MARKS_PERIOD))
         take_marks(run);
 
@@ -106,19 +96,8 @@ static int print_report(struct run *run, const struct gpugauge_result *const *re
                                    .metrics = shared.metrics,
                                    .simulated =
                                        gpugauge_context_is_simulated(run->session.context) };
-    bool is_file = run->output != stderr && run->output != stdout;
 
-    report_print(&report, shared.format, run->output);
-
-    bool failed = fflush(run->output) != 0 || ferror(run->output);
-
-    if (!is_file || (fclose(run->output) == 0 && !failed))
-        return EXIT_SUCCESS;
-    error_set_errno(errno, "the report follows here, because it could not be written to %s",
-                    output_path);
-    command_fail();
-    report_print(&report, shared.format, stderr);
-    return EXIT_FAILURE;
+    return run_output_print(&run->output, &report);
 }
 
 /* Once there are marks, set-up and the like outside them do not count. A failed lock does. */
@@ -131,7 +110,7 @@ static int check_steady(const struct run *run, const struct gpugauge_result *con
             continue;
         error_set("'%s' is %s: %s", results[i]->name, gpugauge_verdict_name(results[i]->verdict),
                   results[i]->reasons[0]->text);
-        if (*output_path) /* Otherwise the report has just said so. */
+        if (output_pattern) /* Otherwise the report has just said so. */
             command_fail();
         return EXIT_CHECK_FAILED;
     }
@@ -173,13 +152,14 @@ static int run_and_report(void)
     if (!status)
         status = open_meter(&run);
     if (!status)
-        status = open_output(&run);
+        status = run_output_open(&run.output, output_pattern);
     if (!status)
         status = measure(&run);
     if (!status)
         status = conclude(&run);
     marks_file_close(&run.marks);
     run_record_finish(&run.record);
+    run_output_close(&run.output);
     phases_clear(&run.phases);
     gpugauge_meter_close(run.meter);
     run_lock_clear(&run.lock);
@@ -192,8 +172,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 {
     switch (key) {
     case 'o':
-        if (file_name_expand(text, output_path))
-            argp_error(state, "%s", gpugauge_error_message());
+        output_pattern = command_parse_file_name(state, text);
         return 0;
     case KEY_LOCK_CLOCKS:
         run_lock_parse(state, text);

@@ -7,7 +7,9 @@
 #include "analysis/analysis.h"
 #include "os/text.h"
 #include "output/clean.h"
+#include "output/memory.h"
 #include "output/report_parts.h"
+#include "sampling/selection.h"
 
 enum color verdict_get_color(enum gpugauge_verdict verdict)
 {
@@ -260,6 +262,34 @@ static void put_statistics(struct table *table, const struct gpugauge_statistics
     put_value(table, metric->unit, statistics->max);
 }
 
+static bool has_statistics(const struct gpugauge_result *region, enum metric_id id)
+{
+    for (size_t i = 0; i < region->device_count; i++) {
+        for (size_t k = 0; k < region->devices[i]->statistics_count; k++) {
+            if (region->devices[i]->statistics[k]->metric->id == id)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* One that was asked for by name is not passed over in silence. */
+static void put_absent_metrics(struct table *table, const struct report *report)
+{
+    struct selection asked = { 0 };
+
+    must_succeed(selection_parse_metrics(&asked, report->metrics));
+    FOR_EACH_METRIC (id, &asked.named) {
+        if (has_statistics(report->regions[0], id))
+            continue;
+        table_put(table, "-");
+        table_put(table, "%s", catalogue[id].name);
+        table_put(table, "no readings");
+        table_put(table, "-");
+        table_put(table, "-");
+    }
+}
+
 static void print_asked_metrics(const struct report *report, FILE *stream)
 {
     static const struct column columns[] = {
@@ -280,6 +310,7 @@ static void print_asked_metrics(const struct report *report, FILE *stream)
             put_statistics(table, result->statistics[k]);
         }
     }
+    put_absent_metrics(table, report);
     putc('\n', stream);
     table_print(table);
 }

@@ -74,7 +74,7 @@ static int create(const char *path)
     return GPUGAUGE_OK;
 }
 
-static int create_next_free(char path[PATH_MAX])
+int file_name_claim_next(char path[PATH_MAX])
 {
     char wanted[PATH_MAX];
     int status = GPUGAUGE_E_BUSY;
@@ -106,5 +106,5 @@ int file_name_claim(const char *pattern, bool overwrite, char path[PATH_MAX])
     if (overwrite && unlink(path) != 0 && errno != ENOENT)
         return fail_errno(GPUGAUGE_E_SYSTEM, "cannot replace it");
     status = create(path);
-    return status == GPUGAUGE_E_BUSY && has_placeholder ? create_next_free(path) : status;
+    return status == GPUGAUGE_E_BUSY && has_placeholder ? file_name_claim_next(path) : status;
 }

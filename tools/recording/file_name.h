@@ -1,4 +1,4 @@
-/* From what --record was given to a new, empty file. */
+/* From what --record or --output was given to a new, empty file. */
 #pragma once
 
 #include <limits.h>
@@ -16,3 +16,6 @@ int file_name_expand(const char *pattern, char path[PATH_MAX]);
  * Error messages leave the path out.
  */
 int file_name_claim(const char *pattern, bool overwrite, char path[PATH_MAX]);
+
+/* Create the next free name after this one, and leave that in `path`. */
+int file_name_claim_next(char path[PATH_MAX]);
