@@ -1,8 +1,10 @@
 import json
 import os
+import signal
 import socket
 import sqlite3
 import subprocess
+import time
 
 import pytest
 
@@ -212,9 +214,31 @@ def test_a_report_works_during_the_run(tmp_path):
     assert "recording_unfinished" in [reason["code"] for reason in whole["reasons"]]
 
 
-def test_a_closed_pipe_ends_the_recording_properly(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_a_signal_ends_the_recording_properly_however_often_it_comes(tmp_path, number):
     path = tmp_path / "a.db"
-    watch = ["watch", "--simulate", "-i20ms", "--record", path]
+    with start("watch", "--simulate", "-qi20ms", "--record", path) as recorder:
+        wait_for(path, "SELECT count(*) FROM samples")
+        while recorder.poll() is None:
+            recorder.send_signal(number)
+            time.sleep(0.002)
+
+    assert recorder.returncode == 0
+    assert column(path, "SELECT finished FROM recording") == [1]
+
+
+def test_under_nohup_a_hangup_does_not_end_it(tmp_path):
+    watch = [GPUGAUGE, "watch", "--simulate", "--json", "-i20ms", "-n20", "--record"]
+    with subprocess.Popen(["nohup", *watch, tmp_path / "a.db"], stdout=subprocess.PIPE) as recorder:
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGHUP)
+        assert len(recorder.stdout.readlines()) == 19
+
+
+@pytest.mark.parametrize("options", [[], ["-m", "all"]])  # One write for a sample, and several.
+def test_a_closed_pipe_ends_the_recording_properly(tmp_path, options):
+    path = tmp_path / "a.db"
+    watch = ["watch", "--simulate", "-i20ms", *options, "--record", path]
     with start(*watch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
         recorder.stdout.readline()
         recorder.stdout.close()

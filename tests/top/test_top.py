@@ -244,6 +244,16 @@ def test_no_color_leaves_none(top):
     assert not is_colored({"NO_COLOR": 1})
 
 
+def test_a_hangup_that_was_to_be_ignored_is(tmp_path):
+    env = {"--ignore-signal": "HUP"}  # An option of env(1).
+    with contextlib.closing(Terminal(tmp_path, ["top", "--simulate"], env=env)) as terminal:
+        terminal.wait("gpu3")
+        os.kill(terminal.pid, signal.SIGHUP)
+        terminal.press("C-\\")
+
+        assert terminal.wait_for_status() == 128 + signal.SIGQUIT
+
+
 @pytest.mark.parametrize(
     ("ending", "status"),
     [

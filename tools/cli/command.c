@@ -3,6 +3,7 @@
 #include <err.h>
 #include <locale.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -240,6 +241,14 @@ const char *command_parse_file_name(struct argp_state *state, const char *text)
     if (file_name_expand(text, (char[PATH_MAX]){ 0 }))
         argp_error(state, "%s", gpugauge_error_message());
     return text;
+}
+
+bool command_ignores_hangup(int signal)
+{
+    struct sigaction present;
+
+    return signal == SIGHUP && sigaction(signal, NULL, &present) == 0 &&
+           present.sa_handler == SIG_IGN;
 }
 
 int command_fail(void)

@@ -62,5 +62,8 @@ uint64_t command_parse_count(struct argp_state *state, const char *option, const
 /* A name that may hold %h and the like. It is returned as it is, or else is a usage error. */
 const char *command_parse_file_name(struct argp_state *state, const char *text);
 
+/* Whether this is a hangup that is to be ignored, as under nohup. */
+bool command_ignores_hangup(int signal);
+
 /* Print "gpugauge: " and the library's error message. Returns EXIT_FAILURE. */
 int command_fail(void);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/command.h"
 #include "os/clock.h"
 #include "os/error.h"
 
@@ -80,7 +81,8 @@ static void catch_signals(void)
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGWINCH);
     for (size_t i = 0; i < ARRAY_LEN(stopping_signals); i++) {
-        sigaction(stopping_signals[i], &stop, NULL);
+        if (!command_ignores_hangup(stopping_signals[i]))
+            sigaction(stopping_signals[i], &stop, NULL);
         sigaddset(&blocked, stopping_signals[i]);
     }
     for (size_t i = 0; i < ARRAY_LEN(fatal_signals); i++) {

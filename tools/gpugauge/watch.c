@@ -41,6 +41,19 @@ static void interrupt(int signal)
     interrupted = 1;
 }
 
+/* A second Ctrl-C is meant to kill. The others often come twice, as from a shell and its terminal.
+ */
+static void finish_on(int signal)
+{
+    const struct sigaction finish = {
+        .sa_handler = interrupt,
+        .sa_flags = SA_RESTART | (signal == SIGINT ? (int)SA_RESETHAND : 0),
+    };
+
+    if (!command_ignores_hangup(signal))
+        sigaction(signal, &finish, NULL);
+}
+
 /* A stream cannot measure its columns first, so their widths are fixed. */
 #define OVERVIEW_ROW "%-12s  %-7s %11s %5s %5s %9s %14s  %s%s%s\n"
 #define READING_ROW "%-12s  %-7s %-44s %12s\n"
@@ -240,22 +253,21 @@ static int show(const struct session *session)
 
 static int run(void)
 {
-    const struct sigaction finish = { .sa_handler = interrupt,
-                                      .sa_flags = (int)SA_RESETHAND | SA_RESTART };
     struct session session = { .history = shared.record ? RECORDED_HISTORY : EVENTS_HISTORY };
     int status = session_watch(&session, choose_metrics(), interval_ns);
 
     if (status)
         return session_close(&session, status);
-    sigaction(SIGINT, &finish, NULL);
-    sigaction(SIGTERM, &finish, NULL);
+    finish_on(SIGINT);
+    finish_on(SIGTERM);
+    finish_on(SIGHUP);
 
     struct recorder *recorder = session_record(session.watch, shared.devices);
 
     if (shared.record && !recorder)
         return session_close(&session, EXIT_FAILURE);
     if (recorder) /* A reader of the rows that goes away ends the recording properly. */
-        sigaction(SIGPIPE, &finish, NULL);
+        finish_on(SIGPIPE);
     if (quiet)
         idle(&session, recorder);
     else
