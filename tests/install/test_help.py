@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,13 @@ def on_the_path(monkeypatch):
 
 def test_these_are_all_the_commands():
     assert re.findall(r"^  ([a-z]+)  ", gpugauge("-h").stdout, re.M) == COMMANDS
+
+
+@pytest.mark.parametrize("line", ["--help", "--version", "run -h", "ps --usage", "capture --help"])
+def test_help_that_cannot_be_written_is_a_failure(line):
+    with Path("/dev/full").open("w") as full:
+        streams = {"capture_output": False, "stdout": full, "stderr": subprocess.PIPE}
+        assert "No space left" in gpugauge(*line.split(), **streams, status=1).stderr
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -157,10 +157,12 @@ static error_t parse_help(int key, char *text, struct argp_state *state)
 {
     (void)text;
     if (key == 'h' || key == '?')
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-    if (key == KEY_USAGE)
-        argp_state_help(state, stdout, ARGP_HELP_USAGE | ARGP_HELP_EXIT_OK);
-    return ARGP_ERR_UNKNOWN;
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
+    else if (key == KEY_USAGE)
+        argp_state_help(state, stdout, ARGP_HELP_USAGE);
+    else
+        return ARGP_ERR_UNKNOWN;
+    exit(command_finish(EXIT_SUCCESS));
 }
 
 static void parse_arguments(const struct command *command, int argc, char **argv)
@@ -195,9 +197,11 @@ int command_main(const struct command *command, int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* Output is UTF-8, and its numbers are never localised. */
     parse_arguments(command, argc, argv);
+    return command_finish(command->run());
+}
 
-    int status = command->run();
-
+int command_finish(int status)
+{
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     warn("cannot write the output");

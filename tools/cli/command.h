@@ -50,6 +50,9 @@ extern struct shared_options shared;
 /* Parse the arguments, run the command and see that its output arrived. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
 
+/* The exit status: this one, or a failure if standard output has not taken all. */
+int command_finish(int status);
+
 /* Whether this is a shared option whose value is the next argument. */
 bool command_option_takes_value(const char *argument);
 

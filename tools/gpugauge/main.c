@@ -38,7 +38,13 @@ static int print_help(void)
          "  gpugauge\n"
          "  gpugauge run -- python train.py\n"
          "  gpugauge top --simulate");
-    return EXIT_SUCCESS;
+    return command_finish(EXIT_SUCCESS);
+}
+
+static int print_version(void)
+{
+    printf("gpugauge %s\n", gpugauge_version());
+    return command_finish(EXIT_SUCCESS);
 }
 
 static const struct command *find_command(const char *name)
@@ -101,7 +107,7 @@ int main(int argc, char **argv)
     if (argc > 1 && (is_either(argv[1], "-h", "--help") || is_either(argv[1], "-?", "help")))
         return print_help();
     if (argc > 1 && is_either(argv[1], "-V", "--version"))
-        return printf("gpugauge %s\n", gpugauge_version()) < 0;
+        return print_version();
     if (word) {
         if (!(command = find_command(argv[word]))) {
             command_fail();
