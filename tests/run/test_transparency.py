@@ -103,6 +103,21 @@ def test_a_command_that_cannot_run_fails_as_in_a_shell():
     assert gpugauge("run", "./data").stdout == "hello\n"
 
 
+@pytest.mark.parametrize("name", ["./job.sh", "job.sh"])
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (b"#!/bin/sh\r\ntrue\r\n", "interpreter '/bin/sh\\r' is missing; change its line endings"),
+        (b"#! /no/python -u\n", "interpreter '/no/python' is missing\n"),
+    ],
+)
+def test_a_missing_interpreter_is_named(name, script, message):
+    Path("job.sh").write_bytes(script)
+    Path("job.sh").chmod(0o755)
+
+    assert message in gpugauge("run", name, env={"PATH": f"/bin:{Path.cwd()}"}, status=127).stderr
+
+
 def test_exit_status_survives_a_report_that_nobody_reads():
     unread, stream = os.pipe()
     os.close(unread)

@@ -2,9 +2,11 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include "cli/command.h"
 #include "os/clock.h"
 #include "os/error.h"
+#include "os/text.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
@@ -93,6 +96,50 @@ void child_fork(struct child *child, char *const *arguments)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+/* The file that execvp() takes a name for, or -1. */
+static int open_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return open(name, O_RDONLY | O_CLOEXEC);
+
+    const char *variable = getenv("PATH");
+    char *folders = strdupa(variable ? variable : "/bin:/usr/bin");
+    char path[PATH_MAX];
+
+    for (const char *folder; *name && (folder = strsep(&folders, ":"));) {
+        text_format(path, sizeof(path), "%s/%s", *folder ? folder : ".", name);
+        if (access(path, X_OK) == 0)
+            return open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return -1;
+}
+
+/* The kernel says "no such file" of a program that is there, if what should run it is not. */
+static void explain_failure(const char *name, int cause)
+{
+    char head[256] = "";
+    int fd = cause == ENOENT ? open_program(name) : -1;
+
+    if (fd < 0) {
+        error_set_errno(cause, "cannot run '%s'", name);
+        return;
+    }
+
+    bool is_script = read(fd, head, sizeof(head) - 1) > 0 && text_after(head, "#!");
+    const char *interpreter = head + 2 + strspn(head + 2, " \t");
+    int length = (int)strcspn(interpreter, " \t\r\n");
+
+    close(fd);
+    if (!is_script)
+        error_set("cannot run '%s': its interpreter, the dynamic loader, is missing", name);
+    else if (interpreter[length] == '\r')
+        error_set("cannot run '%s': its interpreter '%.*s\\r' is missing; change its line endings "
+                  "from CRLF to LF",
+                  name, length, interpreter);
+    else
+        error_set("cannot run '%s': its interpreter '%.*s' is missing", name, length, interpreter);
+}
+
 int child_release(struct child *child)
 {
     int cause = 0;
@@ -109,7 +156,7 @@ int child_release(struct child *child)
         return EXIT_SUCCESS;
     while (!child_wait(child, SECOND))
         continue;
-    error_set_errno(cause, "cannot run '%s'", child->arguments[0]);
+    explain_failure(child->arguments[0], cause);
     command_fail();
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
