@@ -221,6 +221,16 @@ def test_a_gpu_without_a_driver_is_worth_capturing(tmp_path):
     assert "0000:c1:00.0" in gpugauge("health", env=copy.env, status=3).stdout
 
 
+def test_so_is_a_machine_on_which_nothing_is_found(tmp_path):
+    copy = capture(tmp_path, {})
+    notes = (copy.tree / "notes.txt").read_text()
+    reasons = gpugauge("status", status=1).stderr.splitlines()[1:]
+
+    assert reasons
+    assert notes.splitlines()[1:] == ["no device was found", *map(str.strip, reasons)]
+    assert "--simulate" not in copy.said
+
+
 def test_a_link_out_of_the_root_is_not_followed(tmp_path):
     gpu = AmdMachine(os.environ["GPUGAUGE_ROOT"]).add_gpu()
     (tmp_path / "private").write_text("diary")
@@ -264,8 +274,10 @@ def test_a_dash_is_standard_output(tmp_path):
 def test_what_cannot_be_captured_leaves_no_file(tmp_path):
     target = tmp_path / "node.tar"
 
-    assert "no GPU found" in gpugauge("capture", target, status=1).stderr
-    assert "simulation" in gpugauge("capture", "--simulate", target, status=2).stderr
+    simulated = gpugauge("capture", target, env={"GPUGAUGE_SIMULATE": 1}, status=2)
+
+    assert "unset GPUGAUGE_SIMULATE" in simulated.stderr
+    assert "--simulate" not in gpugauge("capture", "--help").stdout
     assert "name the file" in gpugauge("capture", status=2).stderr
     AmdMachine(Path(os.environ["GPUGAUGE_ROOT"])).add_gpu()
     assert "No such file" in gpugauge("capture", tmp_path / "no/node.tar", status=1).stderr

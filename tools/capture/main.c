@@ -63,6 +63,20 @@ static void add_notes(struct capture *capture)
     bundle_add_text(&capture->bundle, "notes.txt", "%s", text);
 }
 
+/* A GPU that we fail to find is the best of reasons for a capture. */
+static void note_search(struct capture *capture)
+{
+    const struct gpugauge_context *context = capture->context;
+
+    capture_note(capture, "no device was found");
+    for (size_t i = 0; i < context->driver_count; i++) {
+        const struct loaded_driver *driver = &context->drivers[i];
+
+        if (driver->status)
+            capture_note(capture, "%s: %s", driver->ops->name, driver->message);
+    }
+}
+
 static int save(struct capture *capture, struct session *session)
 {
     unsigned mark = shortage_mark();
@@ -70,12 +84,9 @@ static int save(struct capture *capture, struct session *session)
 
     if (has_devices && (add_status(capture, session) || start_profiling(session)))
         return EXIT_FAILURE;
+    if (!has_devices)
+        note_search(capture);
     capture_bus(capture);
-    /* A GPU that we fail to find is the best of reasons for a capture. */
-    if (!has_devices && capture->bundle.count == 0) {
-        context_fail_no_devices(session->context);
-        return command_fail();
-    }
     capture_drivers(capture);
     capture_processes(capture);
     capture_kernel_log(capture);
@@ -107,7 +118,7 @@ static int run(void)
     if (session_open(&session))
         return EXIT_FAILURE;
     if (!session.context->is_hardware) {
-        error_set("a simulation or a recording has no files or libraries to capture");
+        error_set("a simulation has no files or libraries to capture; unset GPUGAUGE_SIMULATE");
         command_fail();
         return session_close(&session, EXIT_USAGE);
     }
@@ -141,7 +152,7 @@ static const struct command capture_command = {
             "Examples:\n"
             "  gpugauge capture node.tar.gz\n"
             "  mkdir node && tar -xf node.tar.gz -C node && gpugauge --root node",
-    .takes = TAKES_MACHINE,
+    .takes = TAKES_ROOT,
     .options =
         (const struct argp_option[]){
             { "force", 'f', NULL, 0, "Replace FILE if it exists" },

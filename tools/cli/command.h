@@ -10,14 +10,16 @@ enum { EXIT_USAGE = 2, EXIT_CHECK_FAILED = 3 };
 
 /* The groups of shared options. */
 enum {
-    TAKES_MACHINE = 1 << 0, /* --simulate and --root */
-    TAKES_DEVICES = 1 << 1,
-    TAKES_METRICS = 1 << 2,
-    TAKES_FORMAT = 1 << 3,
-    TAKES_REPLAY = 1 << 4,
+    TAKES_ROOT = 1 << 0,
+    TAKES_SIMULATE = 1 << 1,
+    TAKES_DEVICES = 1 << 2,
+    TAKES_METRICS = 1 << 3,
+    TAKES_FORMAT = 1 << 4,
+    TAKES_REPLAY = 1 << 5,
+    TAKES_MACHINE = TAKES_ROOT | TAKES_SIMULATE,
     TAKES_ALL = TAKES_MACHINE | TAKES_DEVICES | TAKES_METRICS | TAKES_FORMAT | TAKES_REPLAY,
 
-    TAKES_RECORD = 1 << 5, /* --record and --overwrite */
+    TAKES_RECORD = 1 << 6, /* --record and --overwrite */
 };
 
 struct command {
