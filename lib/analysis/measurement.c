@@ -73,15 +73,18 @@ static void judge_sample_count(const struct evidence *evidence)
 static void judge_holes(const struct evidence *evidence)
 {
     static const struct reason_kind asleep = { "device_asleep", NOTE,
-                                               "if the work did not use it, leave it out with -d" };
-    double unseen = to_seconds(evidence->metering->unwatched_ns);
+                                               "if the work did not use it, leave it out" };
+    const struct metering *metering = evidence->metering;
+    double unseen = to_seconds(metering->unwatched_ns);
     double share = unseen / evidence->draft->result.seconds;
     struct reason_kind lost = { "lost_samples",
                                 share > TOLERABLE_UNSEEN_SHARE ? INCONCLUSIVE : NOTE,
                                 "check that the sampler kept running, and the driver answering" };
 
     if (evidence->tally->slept)
-        evidence_report(evidence, asleep, "asleep for a time, whose energy is not counted");
+        evidence_report(
+            evidence, asleep, "asleep for a time%s",
+            !metering->known || metering->energy.partial ? ", whose energy is not counted" : "");
     else if (unseen > 0 && evidence->tally->lost_ns == NEVER)
         evidence_report(evidence, lost, "no readings for %.1f s, %.0f%% of the run", unseen,
                         100 * share);

@@ -29,6 +29,18 @@ static void true_energy_is_the_integral_of_a_scripted_load(void **state)
     assert_near(sim_true_joules(&model, a_year_of_cycles, a_year_of_cycles + SECOND), 70, 1e-3);
 }
 
+static void a_sleeping_gpu_draws_nothing_and_does_no_work(void **state)
+{
+    struct sim_model model = stepping_model(SIM_NVIDIA);
+
+    (void)state;
+    model.gain = 1;
+    model.asleep = (struct sim_span){ 11 * SECOND, 14 * SECOND };
+    assert_near(sim_true_joules(&model, 10 * SECOND, 15 * SECOND), 2 * 700, 1e-6);
+    assert_near(sim_sense(&model, SIM_ENERGY, 15 * SECOND), 10 * 70 + 2 * 700, 1e-3);
+    assert_near(sim_sense(&model, SIM_WORK, 15 * SECOND), 2 * SIM_LOAD_AT_CAP, 1e-6);
+}
+
 static void power_sensor_lags_averages_and_misses_time(void **state)
 {
     struct sim_model model = stepping_model(SIM_NVIDIA);
@@ -228,6 +240,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(true_energy_is_the_integral_of_a_scripted_load),
+        cmocka_unit_test(a_sleeping_gpu_draws_nothing_and_does_no_work),
         cmocka_unit_test(power_sensor_lags_averages_and_misses_time),
         cmocka_unit_test(energy_counter_steps_and_has_the_boards_gain_error),
         cmocka_unit_test(heat_follows_power_slowly),

@@ -219,6 +219,7 @@ static int add_gpu(struct node *node, unsigned index, struct device_list *found)
     name_gpu(gpu, &sim, 0);
     gpu->power_timing = sim.model->board.power;
     gpu->energy_timing = sim.model->board.energy;
+    sim.model->asleep = sim.faults[SIM_ASLEEP];
     if (sim.faults[SIM_HOT].until_ns > 0) {
         sim.model->throttling = sim.faults[SIM_HOT];
         sim.model->throttling_cause = SIM_CAUSE_THERMAL;

@@ -175,19 +175,31 @@ static double integrate_to(const struct sim_model *model, enum sim_track track, 
                to_seconds(into_cycle - model->starts_ns[phase]);
 }
 
-static double integrate(const struct sim_model *model, enum sim_track track, struct sim_span span)
+static struct sim_span common_part(struct sim_span a, struct sim_span b)
+{
+    int64_t from = MAX(a.from_ns, b.from_ns);
+    int64_t until = MIN(a.until_ns, b.until_ns);
+
+    return (struct sim_span){ from, MAX(from, until) };
+}
+
+static double integrate_as_awake(const struct sim_model *model, enum sim_track track,
+                                 struct sim_span span)
 {
     if (span.until_ns <= span.from_ns)
         return 0;
     return integrate_to(model, track, span.until_ns) - integrate_to(model, track, span.from_ns);
 }
 
+static double integrate(const struct sim_model *model, enum sim_track track, struct sim_span span)
+{
+    return integrate_as_awake(model, track, span) -
+           integrate_as_awake(model, track, common_part(span, model->asleep));
+}
+
 static struct sim_span throttled_part(const struct sim_model *model, struct sim_span span)
 {
-    int64_t from = MAX(span.from_ns, model->throttling.from_ns);
-    int64_t until = MIN(span.until_ns, model->throttling.until_ns);
-
-    return (struct sim_span){ from, MAX(from, until) };
+    return common_part(span, model->throttling);
 }
 
 static double span_seconds(struct sim_span span)

@@ -68,6 +68,7 @@ struct sim_model {
     int64_t update_ns; /* The time of one of the sensors' updates, which fixes all the others. */
     struct sim_span throttling; /* Injected: the clock falls by three tenths, and power with it. */
     enum sim_cause throttling_cause;
+    struct sim_span asleep;      /* It draws nothing and does nothing meanwhile. */
     _Atomic double locked_hertz; /* Of a clock lock, or 0. Power does not follow it. */
 
     /* The load's cycle: when each phase starts, and each track's integral up to then. */
