@@ -31,11 +31,14 @@ static double get_ceiling(const struct sensors *sensors)
 }
 
 /* False for a poll that has nothing to add. */
-static bool track_hear(struct track *track, const struct gpugauge_reading *reading)
+static bool track_hear(struct track *track, const struct period *region,
+                       const struct gpugauge_reading *reading)
 {
     track->expected = !status_is_refusal(reading->status);
     track->heard_ns = reading->time_ns;
     track->failed |= reading->status != GPUGAUGE_OK;
+    if (reading->status == GPUGAUGE_E_ASLEEP)
+        integral_add_sleep(&track->integral, region, reading->time_ns);
     return reading->status == GPUGAUGE_OK && !track->integral.closed &&
            (!track->cadence.started || reading->time_ns > track->cadence.polled_ns);
 }
@@ -46,7 +49,7 @@ void sensors_feed_power(struct sensors *sensors, const struct period *region,
     const struct sensor_timing *timing = &sensors->device->power_timing;
     struct update updates[MOST_UPDATES_PER_POLL];
 
-    if (!track_hear(&sensors->power, reading))
+    if (!track_hear(&sensors->power, region, reading))
         return;
 
     size_t count = cadence_poll(&sensors->power.cadence, timing->update_ns, reading->time_ns,
@@ -106,7 +109,7 @@ void sensors_feed_counter(struct sensors *sensors, const struct period *region,
     struct cadence *cadence = &sensors->counter.cadence;
     int64_t update_ns = sensors->device->energy_timing.update_ns;
 
-    if (!track_hear(&sensors->counter, reading))
+    if (!track_hear(&sensors->counter, region, reading))
         return;
     if (cadence->started && reading->value == sensors->count.value) {
         struct period still = { sensors->count.time_ns, reading->time_ns };

@@ -34,6 +34,12 @@ static void sum_until(struct integral *integral, int64_t time_ns)
     integral->summed_until_ns = time_ns;
 }
 
+/* A sample from before a sleep may come after it, since a repeated value counts late. */
+static bool follows_sleep(const struct integral *integral, const struct sample *sample)
+{
+    return integral->has_slept && sample->over.end_ns > integral->slept_ns;
+}
+
 /* Account for the time from the last sample inside to the next. Their windows may overlap. */
 static void join(struct integral *integral, const struct sample *next)
 {
@@ -41,7 +47,8 @@ static void join(struct integral *integral, const struct sample *next)
     struct period pause = { last->over.end_ns, next->over.begin_ns };
     int64_t pause_ns = period_length(pause);
 
-    if (pause_is_left_out(pause_ns, integral->spacing_ns, next->after_failure)) {
+    if ((follows_sleep(integral, next) && pause_ns > 0) ||
+        pause_is_left_out(pause_ns, integral->spacing_ns, next->after_failure)) {
         sum_until(integral, pause.begin_ns);
         integral->summed_until_ns = pause.end_ns;
         integral->missing_ns += pause_ns;
@@ -65,11 +72,13 @@ static void add_inside(struct integral *integral, const struct sample *sample)
 {
     if (integral->inside++ == 0) {
         integral->first = *sample;
+        integral->began_asleep = follows_sleep(integral, sample);
         integral->summed_until_ns = sample->over.begin_ns;
         range_add(&integral->head, sample->watts);
     } else {
         join(integral, sample);
     }
+    integral->has_slept &= !follows_sleep(integral, sample);
     integral->last = *sample;
     integral->tail = (struct range){ sample->watts, sample->watts };
     moments_add(&integral->powers, sample->watts, 1);
@@ -110,6 +119,14 @@ void integral_add(struct integral *integral, const struct period *region,
     if (integral->seen++ > 0 && !integral->closed)
         integral->spacing_ns = sample->over.end_ns - integral->latest.over.end_ns;
     integral->latest = *sample;
+}
+
+void integral_add_sleep(struct integral *integral, const struct period *region, int64_t time_ns)
+{
+    if (integral->has_slept || !period_has(*region, time_ns))
+        return;
+    integral->has_slept = true;
+    integral->slept_ns = time_ns;
 }
 
 /*
@@ -247,9 +264,13 @@ bool integral_estimate(const struct integral *integral, struct period region,
         integral->joules + last->watts * to_seconds(last->over.end_ns - integral->summed_until_ns);
     estimate->missing_ns = integral->missing_ns;
     estimate->noise = get_noise(integral, sensor);
-    add_edge(integral, sensor, first, integral->head, first->over.begin_ns - region.begin_ns,
-             estimate);
-    if (integral_has_stalled(integral, region.end_ns - integral->latest.over.end_ns))
+    if (integral->began_asleep)
+        estimate->missing_ns += first->over.begin_ns - region.begin_ns;
+    else
+        add_edge(integral, sensor, first, integral->head, first->over.begin_ns - region.begin_ns,
+                 estimate);
+    if (integral->has_slept ||
+        integral_has_stalled(integral, region.end_ns - integral->latest.over.end_ns))
         estimate->missing_ns += region.end_ns - last->over.end_ns;
     else
         add_edge(integral, sensor, last, integral->tail, region.end_ns - last->over.end_ns,

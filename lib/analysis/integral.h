@@ -46,7 +46,10 @@ struct integral {
     double jitter_variance; /* In joules squared. */
     int64_t bridged_ns;     /* Long silences, filled in from both sides. */
     double bridged_joules;
-    int64_t missing_ns; /* Long failures, and longer silences, left out. */
+    int64_t missing_ns; /* Sleeps, long failures, and longer silences, left out. */
+    bool began_asleep;  /* It slept in the region before the first sample inside. */
+    bool has_slept;     /* It has since the last. */
+    int64_t slept_ns;   /* From when, if so. */
 };
 
 /* Energy before the sensor's gain error is allowed for. */
@@ -69,6 +72,9 @@ struct sensor_model {
 /* Samples come in order of time. */
 void integral_add(struct integral *integral, const struct period *region,
                   const struct sample *sample);
+
+/* The GPU was found asleep, which is no time to fill in from the samples around it. */
+void integral_add_sleep(struct integral *integral, const struct period *region, int64_t time_ns);
 
 /* Whether samples that have shown their pace would not pause for this long. */
 bool integral_has_stalled(const struct integral *integral, int64_t pause_ns);

@@ -61,7 +61,7 @@ static void judge_sample_count(const struct evidence *evidence)
     const struct metering *metering = evidence->metering;
     uint64_t samples = metering->known ? metering->samples : count_most_samples(evidence->result);
 
-    if (metering->known && metering->unseen_ns == 0 &&
+    if (metering->known && (metering->unseen_ns == 0 || evidence->tally->slept) &&
         evidence->draft->result.seconds < to_seconds(length_for(metering, SHORTEST_REGION)))
         report_too_short(evidence);
     else if (samples < TOO_FEW_SAMPLES && evidence->tally->lost_ns == NEVER &&

@@ -371,6 +371,47 @@ static void measure_hole(struct rig *rig, int status)
     rig_finish(rig);
 }
 
+/* 300 W, but nothing during `sleep`. */
+static void measure_sleep(struct rig *rig, struct period sleep, bool has_counter)
+{
+    rig_open(rig, BEGIN, END);
+    for (EACH_POLL_AROUND(now)) {
+        int64_t awake_ns = now - period_overlap(sleep, (struct period){ 0, now });
+
+        if (period_has(sleep, now))
+            rig_feed_failure(rig, METRIC_POWER, now, GPUGAUGE_E_ASLEEP);
+        else
+            rig_feed(rig, METRIC_POWER, now, 300);
+        if (has_counter && period_has(sleep, now))
+            rig_feed_failure(rig, METRIC_ENERGY, now, GPUGAUGE_E_ASLEEP);
+        else if (has_counter)
+            rig_feed(rig, METRIC_ENERGY, now, 300 * to_seconds(awake_ns));
+    }
+    rig_finish(rig);
+}
+
+static void a_sleep_is_never_filled_in_however_short(void **state)
+{
+    const struct period sleeps[] = { { BEGIN + SECOND, BEGIN + 2 * SECOND },
+                                     { BEGIN - SECOND / 2, BEGIN + SECOND },
+                                     { END - SECOND, END + SECOND / 2 } };
+    struct rig rig;
+
+    (void)state;
+    for (size_t i = 0; i < 2 * ARRAY_LEN(sleeps); i++) {
+        bool has_counter = i % 2;
+        bool is_spanned = has_counter && i / 2 == 0;
+
+        measure_sleep(&rig, sleeps[i / 2], has_counter);
+        assert_near(rig_get_energy(&rig)->joules, 1200, 60);
+        assert_int_equal(rig.result->energy->partial, !is_spanned);
+        assert_string_equal(rig_find_reason(&rig, "device_asleep")->text,
+                            is_spanned ? "asleep for a time"
+                                       : "asleep for a time, whose energy is not counted");
+        rig_close(&rig);
+    }
+}
+
 static void a_silence_is_bridged_widely_and_a_long_failure_is_left_out(void **state)
 {
     struct rig rig;
@@ -529,6 +570,7 @@ int main(void)
         cmocka_unit_test(steps_and_ramps_of_the_load_are_not_taken_for_a_creep),
         cmocka_unit_test(a_counter_that_stops_shortly_before_the_end_is_named),
         cmocka_unit_test(a_sensor_that_is_slower_than_declared_is_found_out),
+        cmocka_unit_test(a_sleep_is_never_filled_in_however_short),
         cmocka_unit_test(a_silence_is_bridged_widely_and_a_long_failure_is_left_out),
         cmocka_unit_test(a_silence_that_the_counter_spans_costs_the_verdict_but_not_the_energy),
         cmocka_unit_test(repeats_narrow_the_noise_but_not_the_gain_error),
