@@ -42,11 +42,12 @@ def metric_at(address: int) -> Metric:
 
 def metrics() -> Table[Metric]:
     """Every metric, whether or not this machine has it."""
-    return Table(map(metric_at, each(quick.catalogue_get_metric)))
+    return Table(Metric, map(metric_at, each(quick.catalogue_get_metric)))
 
 
-def metric(name: str) -> Metric:
+def metric(name: Metric | str | int) -> Metric:
     """Find a metric by its name, or by DCGM's name or id for it."""
     found = c_void_p()
-    check(quick.catalogue_find_metric(encode(name), found))
+    text = str(name) if isinstance(name, (Metric, int)) else name
+    check(quick.catalogue_find_metric(encode(text), found))
     return metric_at(found.value or 0)

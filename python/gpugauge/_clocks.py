@@ -64,9 +64,16 @@ class ClockLock(Resource):
     """See lock_clocks(). `gpus` says how each is held."""
 
     def __init__(self, context: Context, devices: Devices, hertz: float) -> None:
-        handle = Handle(
-            lib.lock_acquire, lib.lock_release, context._handle, name_list(devices), hertz
-        )
+        try:
+            handle = Handle(
+                lib.lock_acquire, lib.lock_release, context._handle, name_list(devices), hertz
+            )
+        except ArgumentError as error:
+            import re
+
+            # The library's advice is in the words of the command line.
+            error.args = (re.sub(r"(?<=[ (])-d (\w+)", r'devices="\1"', str(error)),)
+            raise
         super().__init__(handle)
         self.gpus = [
             LockedGpu._copy(raw[0], device=context._device_at(raw[0].device))
@@ -125,7 +132,7 @@ def clocks(devices: Devices = None, *, context: Context | None = None) -> Table[
     handle = context._handle
     states = Handle(lib.clocks_read, lib.clocks_free, handle, name_list(devices))
     found = [_copy_state(context, raw[0]) for raw in each(quick.clocks_get, states)]
-    return Table(found, context.simulated)
+    return Table(ClockState, found, context.simulated)
 
 
 def unlock_clocks(

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
     DeviceName = Union["Device", str, int]
     Devices = Union[DeviceName, Iterable[DeviceName], None]
-    Metrics = Union[Metric, str, Iterable[Union[Metric, str]], None]
+    MetricName = Union[Metric, str, int]
+    Metrics = Union[MetricName, Iterable[MetricName], None]
 
 
 class Device(Record):
@@ -138,7 +139,7 @@ def devices(*, context: Context | None = None) -> Table[Device]:
     """GPUs in PCI order, each before its partitions; then NICs. There may be none."""
     context = chosen(context)
     handle = context._handle
-    return Table([context._device_at(found) for found in list_addresses(handle)], context.simulated)
+    return Table(Device, map(context._device_at, list_addresses(handle)), context.simulated)
 
 
 def device(name: DeviceName, *, context: Context | None = None) -> Device:

@@ -6,7 +6,7 @@ from ._context import chosen, name_list
 from ._library import TYPE_CHECKING, decode, each, lib, nanoseconds, quick
 from ._records import Record
 from ._resources import Handle
-from ._tables import Tabular, flatten
+from ._tables import Tabular, columns_of, flatten
 
 if TYPE_CHECKING:
     from typing import Any
@@ -44,6 +44,9 @@ class Health(Tabular, Record):
 
     def _rows(self) -> list[Row]:
         return [flatten(finding) for finding in self.findings]
+
+    def _columns(self) -> list[str]:
+        return columns_of(Finding)
 
 
 def _copy_finding(context: Context, raw: Any) -> Finding:

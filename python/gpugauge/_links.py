@@ -71,7 +71,7 @@ def links(devices: Devices = None, *, context: Context | None = None) -> Table[L
             member = _MEMBERS[reading.metric]
             members[member] = bool(reading.value) if member == "up" else reading.value
     rows = [Link(device=device, name=name, **members) for (device, name), members in found.items()]
-    return Table(rows, snapshot.simulated, missing)
+    return Table(Link, rows, snapshot.simulated, missing)
 
 
 def _copy_route(raw: Any) -> Route:
@@ -99,4 +99,4 @@ def topology(*, context: Context | None = None) -> Table[Place]:
             },
         )
 
-    return Table(map(place_of, addresses), context.simulated)
+    return Table(Place, map(place_of, addresses), context.simulated)

@@ -71,7 +71,7 @@ class ProcessQuery(Resource):
                 if (status := quick.processes_get_status(handle, device))
                 and status != _abi.E_NOT_FOUND
             }
-        return Table(found, context.simulated, missing)
+        return Table(Process, found, context.simulated, missing)
 
     def _copy(self, raw: Any) -> Process:
         return Process._copy(

@@ -10,13 +10,13 @@ from ._catalogue import metric as find_metric
 from ._catalogue import metric_at
 from ._library import TYPE_CHECKING, NotFoundError, decode, decode_optional, quick, status_name
 from ._records import Record
-from ._tables import Table, Tabular, flatten
+from ._tables import Table, Tabular
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from ._context import Context, Device, DeviceName
+    from ._context import Context, Device, DeviceName, MetricName
     from ._tables import Row
 
 _SIZE = ctypes.sizeof(_abi.Reading)
@@ -143,7 +143,9 @@ class Snapshot(Tabular):
     def __contains__(self, device: object) -> bool:
         return _id_of(device) in self._layout.states
 
-    def reading(self, device: DeviceName, metric: str, instance: str | None = None) -> Reading:
+    def reading(
+        self, device: DeviceName, metric: MetricName, instance: str | None = None
+    ) -> Reading:
         """One reading, whose `status` says why a value is absent. By default the first instance."""
         layout = self._layout
         device, metric = self._find_id(device), find_metric(metric).name
@@ -199,7 +201,7 @@ class History(Table["Reading"]):
     """Readings in order of arrival. `dropped` counts those that had left the history already."""
 
     def __init__(self, readings: list[Reading], simulated: bool, dropped: int) -> None:
-        super().__init__(readings, simulated)
+        super().__init__(Reading, readings, simulated)
         self.dropped = dropped
 
     def _notes(self) -> list[str]:
@@ -209,8 +211,8 @@ class History(Table["Reading"]):
         """A row for each reading. `time` is in UTC, and `value` a float, which is NaN if absent."""
         import pandas
 
-        frame = pandas.DataFrame(map(flatten, self), columns=list(Reading.__annotations__))
+        frame = super().to_pandas()
         frame["time"] = pandas.to_datetime(frame["time"], unit="s", utc=True)
         frame["value"] = frame["value"].astype(float)
-        frame.attrs.update(simulated=self.simulated, dropped=self.dropped)
+        frame.attrs["dropped"] = self.dropped
         return frame

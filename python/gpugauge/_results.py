@@ -111,7 +111,7 @@ class Result(Tabular, Record):
                 "device": part.device.id,
                 "name": part.device.name,
                 **_energy_cells(part.energy),
-                **{name: part.metrics[name].mean for name in _MEANS_SHOWN if name in part.metrics},
+                **{name: getattr(part.metrics.get(name), "mean", None) for name in _MEANS_SHOWN},
             }
             for part in self.devices.values()
         ]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Row = dict[str, object]
 
 _MOST_ROWS_SHOWN = 500
+_columns: dict[type[Record], list[str]] = {}
 
 
 def figure(number: float) -> str:
@@ -32,6 +33,10 @@ class Tabular:
 
     def _rows(self) -> list[Row]:
         raise NotImplementedError
+
+    def _columns(self) -> list[str] | None:
+        """Needed only where there may be no row to name them."""
+        return None
 
     def _notes(self) -> list[str]:
         """Lines to stand above the table."""
@@ -71,32 +76,45 @@ class Tabular:
         """The same table as a DataFrame, with `attrs["simulated"]`. It needs pandas."""
         import pandas
 
-        frame = pandas.DataFrame(self._rows())
+        frame = pandas.DataFrame(self._rows(), columns=self._columns())
         frame.attrs["simulated"] = getattr(self, "simulated", False)
         return frame
 
 
+def columns_of(kind: type[Record]) -> list[str]:
+    """The members that fit a cell."""
+    if kind not in _columns:
+        hints = kind.__annotations__.items()
+        _columns[kind] = [name for name, hint in hints if not hint.startswith(("dict[", "tuple["))]
+    return _columns[kind]
+
+
 def flatten(record: Record) -> Row:
-    """The members that fit a cell. A record among them, such as a device, goes by its text."""
-    return {
-        name: str(member) if isinstance(member, Record) else member
-        for name, member in vars(record).items()
-        if not isinstance(member, (dict, tuple))
-    }
+    """A record's cells. Another record among them, such as a device, goes by its text."""
+    members = {name: getattr(record, name) for name in columns_of(type(record))}
+    return {name: str(each) if isinstance(each, Record) else each for name, each in members.items()}
 
 
 class Table(Tabular, list["R"]):
     """A list of records. `missing` says, by id, why a device could not add its own."""
 
     def __init__(
-        self, records: Iterable[R], simulated: bool = False, missing: dict[str, str] | None = None
+        self,
+        kind: type[R],
+        records: Iterable[R],
+        simulated: bool = False,
+        missing: dict[str, str] | None = None,
     ) -> None:
         super().__init__(records)
+        self._kind = kind
         self.simulated = simulated
         self.missing = missing or {}
 
     def _rows(self) -> list[Row]:
         return [flatten(record) for record in self]
+
+    def _columns(self) -> list[str]:
+        return columns_of(self._kind)
 
     def _notes(self) -> list[str]:
         return [f"{device}: {reason}" for device, reason in self.missing.items()]

@@ -62,6 +62,15 @@ def test_a_lock_holds_for_its_block():
         gpugauge.lock_clocks(0)
 
 
+@pytest.mark.parametrize("scenario", ["gpus=2", "gpus=1,partitions=2"])
+def test_a_lock_that_needs_a_name_says_how_to_give_it(simulate, scenario):
+    simulate(scenario)
+
+    with pytest.raises(gpugauge.ArgumentError, match='devices="gpu0"') as refusal:
+        gpugauge.lock_clocks(1410)
+    assert "-d " not in str(refusal.value)
+
+
 def test_a_lock_that_nobody_refers_to_still_holds():
     gpugauge.lock_clocks(1410, "gpu0")
     gc.collect()
@@ -101,6 +110,41 @@ def test_every_result_shows_as_a_labelled_table(simulate):
         assert page[0].text == str(shown).splitlines()[0]
         assert page[0].text.startswith("Simulated")
         assert page.findall("table/tr/td")
+
+
+def test_a_table_has_its_columns_even_with_no_rows(simulate):
+    pytest.importorskip("pandas")
+
+    def frames(scenario, *calls):
+        gpugauge.close()
+        simulate(scenario)
+        return {name: getattr(gpugauge, name)().to_pandas() for name in calls}
+
+    full = frames("xid=gpu0", "devices", "topology", "processes", "links", "health")
+    empty = frames("gpus=0,nics=0", "devices", "topology")
+    empty |= frames("gpus=1,nics=0,lost=gpu0", "processes", "links")
+    empty |= frames("gpus=1", "health")
+
+    for name, frame in full.items():
+        assert (frame.empty, empty[name].empty) == (False, True)
+        assert list(empty[name].columns) == list(frame.columns)
+    assert list(empty["topology"].columns) == ["device", "numa_node", "nearest_nic"]
+
+
+def test_a_result_has_its_columns_even_with_no_readings(simulate):
+    pytest.importorskip("pandas")
+    simulate("gpus=1,asleep=gpu0")
+    with gpugauge.measure() as run:
+        pass
+
+    assert run.result.to_pandas()[["joules", "power_watts"]].isna().all(axis=None)
+
+
+def test_a_metric_goes_by_any_name_that_read_takes():
+    found = gpugauge.metric(155)
+
+    assert found == gpugauge.metric("155") == gpugauge.metric(found)
+    assert gpugauge.read(0, 155).reading(0, 155).metric == found.name
 
 
 def test_text_stays_text_in_a_notebook_and_a_terminal():
