@@ -49,9 +49,10 @@ def test_through_fetch_content_unoptimised_and_with_none_of_the_commands_depende
 
 def test_through_pkg_config(shelf):
     (description,) = shelf.prefix().rglob("gpugauge.pc")
-    env = {"PKG_CONFIG_LIBDIR": description.parent, "LD_LIBRARY_PATH": description.parents[1]}
+    env = {"PKG_CONFIG_PATH": description.parent}
     flags = output_of("pkg-config", "--cflags", "--libs", "gpugauge", env=env).split()
+    folder = output_of("pkg-config", "--variable=libdir", "gpugauge", env=env).strip()
 
-    output_of("cc", PROGRAM, *flags, "-o", "program")
+    output_of("cc", PROGRAM, *flags, f"-Wl,-rpath,{folder}", "-o", "program")
 
-    check("./program", env=env)
+    check("./program")
