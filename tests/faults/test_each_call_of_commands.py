@@ -84,6 +84,7 @@ def watches_and_records(attempt):
 
 
 def reports_a_recording(attempt):
+    (attempt.folder / "page").write_text("earlier")
     output = attempt.run("report", recording.FORMAT_1, "--html", "page", "--perfetto", "trace")
     return output, attempt.errors or [(attempt.folder / n).read_bytes() for n in ("page", "trace")]
 
