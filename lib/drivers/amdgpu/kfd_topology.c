@@ -44,7 +44,9 @@ int kfd_node_read(int root, unsigned number, struct kfd_node *node)
     if (status || simds == 0)
         return status ? status : GPUGAUGE_E_UNSUPPORTED;
     text_format(path, sizeof(path), KFD_NODES "/%u/gpu_id", number);
-    file_read_u64(root, path, 10, &gpu_id);
+    status = file_read_u64(root, path, 10, &gpu_id);
+    if (status && !status_is_refusal(status))
+        return status; /* Without its id, a partition would seem to have no processes. */
 
     uint64_t location = PROPERTY(&all, "location_id");
     uint64_t simds_per_unit = PROPERTY(&all, "simd_per_cu");
