@@ -109,7 +109,7 @@ static void judge_throttling(const struct evidence *evidence)
 static void judge_drift(const struct evidence *evidence, const struct trend_point *parts)
 {
     static const struct reason_kind drifted = { "clock_drift", DISTURBED,
-                                                "warm the GPU up first, or use --lock-clocks" };
+                                                "warm the GPU up first, or lock the clocks" };
     bool capped = get_throttled_share(evidence, CAUSE_POWER) >= THROTTLED_SHARE;
     size_t low = 0;
     size_t high = 0;

@@ -31,7 +31,7 @@ static int list_gpus(struct gpugauge_context *context, const char *devices, bool
         if (whole_only && device->parent && !device_list_has(gpus, device->parent))
             status = fail(GPUGAUGE_E_ARGUMENT,
                           "%s shares its clocks with the other partitions of %s; if all of that "
-                          "GPU is yours, name it (-d %s)",
+                          "GPU is yours, name it as the device: '%s'",
                           device->id, device->parent->id, device->parent->id);
         else if (device->kind != GPUGAUGE_DEVICE_NIC)
             status = device_list_add(gpus, device_physical(device));
@@ -76,10 +76,11 @@ int choice_list_own_gpus(struct gpugauge_context *context, const char *devices,
 
     for (size_t i = 0; !status && !devices && gpus->count > 1 && i < gpus->count; i++) {
         if (count_chosen(gpus->items[i]->ops->clocks) < gpus->count)
-            status = fail(GPUGAUGE_E_ARGUMENT,
-                          "%zu GPUs are visible, and some may be a neighbour's; name those whose "
-                          "clocks are to change (-d %s, or -d gpus for all)",
-                          gpus->count, gpus->items[0]->id);
+            status =
+                fail(GPUGAUGE_E_ARGUMENT,
+                     "%zu GPUs are visible, and some may be a neighbour's; name the devices whose "
+                     "clocks are to change, such as '%s', or 'gpus' for all",
+                     gpus->count, gpus->items[0]->id);
     }
     return status;
 }

@@ -64,16 +64,9 @@ class ClockLock(Resource):
     """See lock_clocks(). `gpus` says how each is held."""
 
     def __init__(self, context: Context, devices: Devices, hertz: float) -> None:
-        try:
-            handle = Handle(
-                lib.lock_acquire, lib.lock_release, context._handle, name_list(devices), hertz
-            )
-        except ArgumentError as error:
-            import re
-
-            # The library's advice is in the words of the command line.
-            error.args = (re.sub(r"(?<=[ (])-d (\w+)", r'devices="\1"', str(error)),)
-            raise
+        handle = Handle(
+            lib.lock_acquire, lib.lock_release, context._handle, name_list(devices), hertz
+        )
         super().__init__(handle)
         self.gpus = [
             LockedGpu._copy(raw[0], device=context._device_at(raw[0].device))

@@ -45,8 +45,8 @@ def test_a_variable_that_does_not_settle_it_is_not_enough(tmp_path):
 def test_a_partition_does_not_lock_the_rest_of_its_gpu(tmp_path):
     machine = AmdMachine(tmp_path)
     machine.gpus[0].set_partitions(4)
-    assert "name it (-d gpu0)" in machine.refusal(None, 1500e6, env={"HIP_VISIBLE_DEVICES": "1"})
-    assert "name it (-d gpu0)" in machine.refusal("gpu0.1", 1500e6)
+    assert "the device: 'gpu0'" in machine.refusal(None, 1500e6, env={"HIP_VISIBLE_DEVICES": "1"})
+    assert "the device: 'gpu0'" in machine.refusal("gpu0.1", 1500e6)
     assert [state["id"] for state in machine.states("-d", "gpu0.1")] == ["gpu0"]
     assert locked_gpus(machine, "gpu0") == ["gpu0"]
     machine.tree.add_process(4242, {(machine.gpus[0], 2): 2**30})

@@ -66,7 +66,7 @@ def test_a_lock_holds_for_its_block():
 def test_a_lock_that_needs_a_name_says_how_to_give_it(simulate, scenario):
     simulate(scenario)
 
-    with pytest.raises(gpugauge.ArgumentError, match='devices="gpu0"') as refusal:
+    with pytest.raises(gpugauge.ArgumentError, match="device.*'gpu0'") as refusal:
         gpugauge.lock_clocks(1410)
     assert "-d " not in str(refusal.value)
 
