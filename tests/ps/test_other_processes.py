@@ -109,6 +109,17 @@ def test_a_process_that_only_looked_or_has_exited_does_not_count(machine):
     assert count() == 0
 
 
+@pytest.mark.parametrize(("has_queue", "expected"), [(False, "invalid"), (True, 1)])
+def test_a_process_whose_memory_is_unreadable_counts_only_with_a_queue(
+    machine, has_queue, expected
+):
+    add_reader(machine.root)
+    add_process(machine.root, 900, uid=1001)
+    machine.add_process(900, {machine.gpus[0]: ""}, queues=machine.gpus[:has_queue])
+
+    assert count() == expected
+
+
 def test_in_a_container_nobody_can_be_told_apart(machine):
     add_reader(machine.root, namespace=proc_tree.CONTAINER_NAMESPACE)
     add_process(machine.root, 900, uid=1001)

@@ -5,6 +5,7 @@
 
 #include "model/device.h"
 #include "os/clock.h"
+#include "os/error.h"
 #include "os/util.h"
 
 /* A sum that a failed read has spoilt. It does not leave this file. */
@@ -68,6 +69,9 @@ static int scan(const struct kfd_processes *processes, const struct gpugauge_dev
         if (bytes == USAGE_UNKNOWN ||
             (bytes == 0 && !(whole && works_without_memory(processes, process, nodes))))
             continue;
+        if (bytes == UNREADABLE && !works_without_memory(processes, process, nodes))
+            return fail(GPUGAUGE_E_INVALID, "cannot tell whether process %u uses %s", process->pid,
+                        device->id);
 
         struct usage *usage = usage_list_get(usages, device, process->pid);
 
