@@ -17,7 +17,9 @@ static bool identify(int root, struct amd_card *card)
     bool ours = false;
 
     text_format(path, sizeof(path), "%s/uevent", card->path);
-    file_read_text(root, path, text, sizeof(text));
+    /* A card that is passed over would shift the numbers of the rest. */
+    if (file_read_text(root, path, text, sizeof(text)) == GPUGAUGE_E_INVALID)
+        file_read_text(root, path, text, sizeof(text));
     card->address[0] = '\0';
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         const char *value;
