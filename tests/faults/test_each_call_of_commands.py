@@ -235,6 +235,8 @@ def test_a_command_gives_the_right_answer_or_a_clear_error(tmp_path, machine, st
             return []
         if isinstance(answer, str) and shows_what_is_absent(answer, right):
             return []
+        if isinstance(answer, str) and '"listing": "system"' in answer:  # A failed listing says so.
+            return []
         if isinstance(answer, set) and answer < right and not sweep.is_shortage(env):
             return []
         return [f"it says {errors!r}, and {difference(answer, right)}"]

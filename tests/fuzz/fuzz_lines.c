@@ -12,6 +12,7 @@
 #include "regions/marks.h"
 
 #define DIGITS "0123456789"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static bool is_made_of(const char *text, const char *alphabet)
 {
@@ -101,7 +102,9 @@ static void read_cgroups(char *text, size_t size)
 
     (void)size;
     cgroup_parse(text, &owner);
-    require(is_made_of(owner.slurm_job, DIGITS) && strstr(text, owner.slurm_job));
+    require(strstr(text, owner.slurm_job));
+    require(owner.slurm_job[0] == 's' ? is_made_of(owner.slurm_job + 1, DIGITS CAPITALS)
+                                      : is_made_of(owner.slurm_job, DIGITS));
     require(is_made_of(owner.container_id, DIGITS "abcdef") && strstr(text, owner.container_id));
     require(strlen(owner.container_id) % 64 == 0);
     require(is_made_of(owner.pod_uid, DIGITS "abcdef-"));

@@ -100,6 +100,7 @@ def lines():
         *for_part("e", "1 2a:python3\n3 1 hang\n4 1\n"),
         *for_part("f", Path("proc/1/fdinfo/3").read_bytes()),
         *for_part("c", proc_tree.slurm_cgroup(7), proc_tree.pod_cgroup(POD, CONTAINER)),
+        *for_part("c", "0::/system.slice/slurmstepd.scope/s5K1KKYAYG5D00/step_0\n"),
         *for_part("m", "1000 42 begin warm%0Aup 100%25", "2000 42 end a", "1 1 end " + "a" * 999),
         *for_part("n", "warm\nup 100%"),
         *for_part("j", "gpugauge-clocks.a\n" + "".join(f"{k}   2\n" for k in journal.split())),
