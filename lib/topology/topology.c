@@ -129,8 +129,12 @@ static int build(struct gpugauge_context *context, const struct device_list *dev
             topology->places[topology->count++].device = devices->items[i];
     }
 
+    unsigned mark = shortage_mark();
     int status = survey(topology);
 
+    /* A GPU that could not be asked would look like one without links. */
+    if (!status && shortage_since(mark))
+        status = fail_shortage(shortage_since(mark), "cannot survey the devices");
     if (status)
         destroy(topology);
     else

@@ -191,8 +191,12 @@ static int topology(struct gpugauge_context *context)
         return status;
     for (size_t i = 0; (device = gpugauge_context_get_device(context, i)); i++) {
         int node = gpugauge_topology_get_numa_node(survey, device);
+        const struct gpugauge_device *next = gpugauge_context_get_device(context, i + 1);
 
         tell_number(device, "numa node", NULL, node < 0 ? NAN : (double)node);
+        if (next)
+            tell_number(device, "route", "link_count",
+                        gpugauge_topology_get_route(survey, device, next)->link_count);
     }
     gpugauge_topology_free(survey);
     return GPUGAUGE_OK;

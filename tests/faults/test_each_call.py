@@ -22,6 +22,7 @@ STEPS = {
     "refresh": 20,
 }
 PATIENT = {"PATIENCE": "20"}
+LOST_WITH_A_DRIVER_CALL = ("fabric.partial", "route link_count")
 
 
 def drop_timeouts(failures):
@@ -62,7 +63,7 @@ class Machine:
         wrong = outcome.facts - self.right
         if not is_shortage:
             wrong = {fact for fact in wrong if fact[1] not in ("unsupported", "lost", "fault")}
-            wrong = {fact for fact in wrong if not fact[0].endswith("fabric.partial")}
+            wrong = {fact for fact in wrong if not fact[0].endswith(LOST_WITH_A_DRIVER_CALL)}
         problems = [outcome.harm] if outcome.harm else []
         if wrong:
             problems.append(f"wrong: {sorted(wrong)[:3]}")
