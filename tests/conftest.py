@@ -5,6 +5,10 @@ import pytest
 from support import project
 
 
+def pytest_configure():
+    project.let_children_heed_signals()
+
+
 @pytest.fixture(autouse=True)
 def hermetic(monkeypatch, tmp_path_factory):
     """No test sees this machine's GPUs, or the settings of whoever runs it."""

@@ -128,7 +128,7 @@ def test_force_clears_both_kinds_of_lock_without_a_journal(tmp_path):
     machine = NvidiaMachine(tmp_path, gpus=2)
     machine.set_nvperf(1, 4, 2)
     assert machine.unlock() == ["nothing", "nothing"]
-    assert "-d" in machine.gpugauge("clocks", "unlock", "--force", status=2).stderr
+    assert "name the devices" in machine.gpugauge("clocks", "unlock", "--force", status=2).stderr
     assert machine.changes() == []
     assert machine.unlock("--force", "-d", "gpu1") == ["reset"]
     assert machine.changes() == ["gpu1 nvperf 1", "gpu1 reset"]

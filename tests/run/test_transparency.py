@@ -46,7 +46,6 @@ def terminal(*command):
     """The keyboard of a new session that `command` leads, and its pid."""
     pid, keyboard = pty.fork()
     if pid == 0:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execvp(command[0], command)
     with os.fdopen(keyboard, "wb", buffering=0) as keys:
         yield keys, pid

@@ -53,7 +53,7 @@ class Owner(subprocess.Popen):
 
     def __init__(self, machine, devices, hertz, *, user, env, program, wait):
         super().__init__(
-            ["env", "--default-signal", program, devices or "-", str(hertz)],  # Even under nohup.
+            [program, devices or "-", str(hertz)],
             env={**os.environ, **machine.env, **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

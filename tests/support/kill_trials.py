@@ -5,6 +5,7 @@ import random
 import signal
 import time
 
+from support import project
 from support.clocks import AmdMachine, NvidiaMachine, wait_until
 
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -53,6 +54,7 @@ def start_and_wait_a_while(machine, hertz, chance):
 
 def run_kill_trials(folder, count):
     """The seconds from each kill until no guardian was left, for the kills that met a journal."""
+    project.let_children_heed_signals()
     rigs, chance, seconds = make_rigs(folder), random.Random(5), []
     for trial in range(count):
         machine, hertz, is_restored = rigs[trial % len(rigs)]

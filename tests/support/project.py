@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -21,6 +22,13 @@ CAPTURES = _path_from("GPUGAUGE_CAPTURES")
 CHECKERS = _path_from("GPUGAUGE_CHECKERS")  # Holds amd-node and meter-score.
 # The prefix that rocm-smi is installed under.
 ROCM_SMI = _path_from("GPUGAUGE_ROCM_SMI") or next(SOURCE.glob(".deps/rocm"), None)
+
+
+def let_children_heed_signals():
+    """Under nohup, or in a script's background, they would inherit some as ignored."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def gpugauge(*arguments, env=None, status=0, **options):
