@@ -1,7 +1,7 @@
 /* The GPUs' entries in the kernel's log, without the names that their lines can hold. */
 #include "drivers/kernel_log.h"
 
-#include <stdio.h>
+#include <string.h>
 
 #include "capture/capture.h"
 #include "output/memory.h"
@@ -11,18 +11,20 @@ void capture_kernel_log(struct capture *capture)
     struct kernel_log log;
     struct log_entry entry;
     char line[LOG_LINE_SIZE];
-    char *text;
-    size_t size;
+    char *text = NULL;
+    size_t size = 0;
+    size_t capacity = 0;
 
     if (kernel_log_open(&log, capture->context->machine.root))
         return;
+    while (kernel_log_next(&log, &entry) == GPUGAUGE_OK) {
+        size_t length = strlen(log_entry_format(&entry, line));
 
-    FILE *stream = must(open_memstream(&text, &size));
-
-    while (kernel_log_next(&log, &entry) == GPUGAUGE_OK)
-        fputs(log_entry_format(&entry, line), stream);
-    must_succeed(fclose(stream));
-    bundle_add(&capture->bundle, "dev/kmsg", MODE_FILE, text, size);
+        must_succeed(ARRAY_RESERVE(text, capacity, size + length));
+        memcpy(text + size, line, length);
+        size += length;
+    }
+    bundle_add(&capture->bundle, "dev/kmsg", MODE_FILE, text ? text : "", size);
     free(text);
     kernel_log_close(&log);
 }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "capture/capture.h"
 #include "capture/disguise.h"
 #include "capture/tar.h"
@@ -17,21 +19,19 @@ static bool overwrite;
 static int add_status(struct capture *capture, struct session *session)
 {
     const struct gpugauge_snapshot *snapshot;
-    char *text;
-    size_t size;
 
     if (session_watch(session, "quick", SECOND) || session_sample(session, &snapshot))
         return EXIT_FAILURE;
 
     json_t *document = json_of_snapshot(session->context, snapshot, gpugauge_now());
-    FILE *stream = must(open_memstream(&text, &size));
 
     for (size_t i = 0; i < snapshot->span_count; i++)
         string_set_add(&capture->secrets, snapshot->spans[i].device->uuid);
     json_put(document, "host", json_of_text(pseudonyms_get(&capture->names, human_host())));
-    json_print_line(stream, document);
-    must_succeed(fclose(stream));
-    bundle_add(&capture->bundle, "status.json", MODE_FILE, text, size);
+
+    char *text = json_to_text(document);
+
+    bundle_add(&capture->bundle, "status.json", MODE_FILE, text, strlen(text));
     free(text);
     gpugauge_watch_close(session->watch);
     session->watch = NULL;

@@ -106,7 +106,7 @@ static json_t *get_row(json_t *rows, const char *name, const struct member *memb
 
 static json_t *json_of_rows(const struct subject *subject, const struct member *members)
 {
-    json_t *rows = must(json_object());
+    json_t *rows = json_object();
 
     for (const struct member *member = members; member < members + MEMBER_COUNT; member++) {
         size_t count;
@@ -222,7 +222,7 @@ static json_t *json_of_ports(const struct subject *subject)
 
 static json_t *json_of_fabric(const struct gpugauge_attributes *attributes)
 {
-    json_t *fabric = must(json_object());
+    json_t *fabric = json_object();
 
     for (size_t i = 0; attributes && i < attributes->count; i++) {
         const char *key = text_after(attributes->items[i].key, "fabric.");
@@ -247,7 +247,7 @@ static char *cut(char *text, char mark)
 /* From INSTANCE#INDEX/ITEM#ID. */
 static json_t *json_of_item(const struct gpugauge_reading *reading)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
     char *instance = must(strdup(reading->instance));
     const char *id = cut(instance, '#');
     const char *item = cut(instance, '/');
@@ -265,8 +265,8 @@ static json_t *json_of_item(const struct gpugauge_reading *reading)
 static json_t *json_of_category(const struct subject *subject, const char *name,
                                 const struct gpugauge_reading *items, size_t count)
 {
-    json_t *category = must(json_object());
-    json_t *list = must(json_array());
+    json_t *category = json_object();
+    json_t *list = json_array();
     int status = items->status;
     size_t left;
     const struct gpugauge_reading *generation = find(subject, METRIC_FABRIC_GENERATIONS, &left);
@@ -285,7 +285,7 @@ static json_t *json_of_category(const struct subject *subject, const char *name,
 
 static json_t *json_of_telemetry(const struct subject *subject)
 {
-    json_t *telemetry = must(json_object());
+    json_t *telemetry = json_object();
 
     for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
         char name[NAME_SIZE];
@@ -311,7 +311,7 @@ static json_t *json_of_route(const struct gpugauge_route *route)
         [GPUGAUGE_PATH_HOST_BRIDGE] = "PHB", [GPUGAUGE_PATH_NUMA_NODE] = "NODE",
         [GPUGAUGE_PATH_SYSTEM] = "SYS",      [GPUGAUGE_PATH_UNKNOWN] = NULL,
     };
-    json_t *object = must(json_object());
+    json_t *object = json_object();
     bool uncounted = route->link_type && route->link_count == 0;
 
     json_put(object, "pcie", json_of_text(paths[route->pcie]));
@@ -324,7 +324,7 @@ static json_t *json_of_route(const struct gpugauge_route *route)
 static json_t *json_of_routes(const struct subject *subject)
 {
     const struct links_sample *sample = subject->sample;
-    json_t *routes = must(json_object());
+    json_t *routes = json_object();
     const struct gpugauge_device *other;
 
     for (size_t i = 0; (other = gpugauge_context_get_device(sample->context, i)); i++) {

@@ -250,8 +250,8 @@ static bool is_shared(const json_t *gpus, const char *key, const json_t *value)
 /* The GPUs' fabric facts, with those that they all share moved to a device "all" in front. */
 static json_t *fold_fabric(const json_t *devices)
 {
-    json_t *gpus = must(json_array());
-    json_t *common = must(json_object());
+    json_t *gpus = json_array();
+    json_t *common = json_object();
     const char *key;
     size_t index;
     json_t *device;
@@ -260,12 +260,8 @@ static json_t *fold_fabric(const json_t *devices)
     json_array_foreach (devices, index, device) {
         json_t *fabric = json_object_get(device, "fabric");
 
-        if (fabric) {
-            json_t *gpu = json_push(gpus, json_pack("{ss,s{}}", "id", id_of(device), "fabric"));
-
-            /* json_copy() would not say that it ran out of memory. */
-            must_succeed(json_object_update(json_object_get(gpu, "fabric"), fabric));
-        }
+        if (fabric)
+            json_push(gpus, json_pack("{ss,so}", "id", id_of(device), "fabric", json_copy(fabric)));
     }
     json_object_foreach (json_object_get(json_array_get(gpus, 0), "fabric"), key, value) {
         if (is_shared(gpus, key, value))

@@ -46,7 +46,7 @@ static size_t count_support(const struct gpugauge_snapshot *snapshot, enum metri
 
 static json_t *json_of_aliases(const struct gpugauge_metric *metric)
 {
-    json_t *aliases = must(json_array());
+    json_t *aliases = json_array();
 
     for (const struct dcgm_alias *alias = metric->dcgm; alias && alias->name; alias++)
         json_push(aliases, json_pack("{si ss+ ss?}", "id", (int)alias->id, "name", "DCGM_FI_",

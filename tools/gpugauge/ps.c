@@ -8,7 +8,6 @@
 #include "output/csv.h"
 #include "output/human.h"
 #include "output/json.h"
-#include "output/memory.h"
 #include "output/privilege.h"
 #include "output/table.h"
 #include "sampling/selection.h"
@@ -18,7 +17,7 @@ static int64_t interval_ns;
 
 static json_t *json_of_process(const struct gpugauge_process *process)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     json_put(object, "device", json_of_text(process->device->id));
     json_put(object, "pid", json_of_number(process->pid));

@@ -10,13 +10,24 @@
 
 enum { SCHEMA = 1, DIGITS = 15 }; /* One more digit would show 0.57 as 0.5699999999999999. */
 
+static void *allocate(size_t size)
+{
+    return must(malloc(size));
+}
+
+/* Left to itself, jansson drops a key or a character when memory runs out, and says nothing. */
+__attribute__((constructor)) static void make_jansson_stop_without_memory(void)
+{
+    json_set_alloc_funcs(allocate, free);
+}
+
 json_t *json_of_text(const char *text)
 {
     if (!text || !*text)
         return json_null();
 
     char *clean = clean_text(text, CLEAN_ENCODING);
-    json_t *string = must(json_string_nocheck(clean));
+    json_t *string = json_string_nocheck(clean);
 
     free(clean);
     return string;
@@ -27,20 +38,20 @@ json_t *json_of_number(double value)
     if (!isfinite(value))
         return json_null();
     if (fabs(value) < 0x1p53 && value == (double)(json_int_t)value)
-        return must(json_integer((json_int_t)value));
-    return must(json_real(value));
+        return json_integer((json_int_t)value);
+    return json_real(value);
 }
 
 json_t *json_of_reading(const struct gpugauge_reading *reading)
 {
     if (!reading->status && metric_is_integer(reading->metric))
-        return must(json_integer((json_int_t)reading->integer));
+        return json_integer((json_int_t)reading->integer);
     return json_of_number(reading->value);
 }
 
 json_t *json_of_device(const struct gpugauge_device *device)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     json_put(object, "id", json_of_text(device->id));
     json_put(object, "kind", json_of_text(device_kind_name(device->kind)));
@@ -54,7 +65,7 @@ json_t *json_of_device(const struct gpugauge_device *device)
 
 json_t *json_of_header(const struct gpugauge_context *context, int64_t time_ns)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
     struct label time = human_utc_time(gpugauge_context_to_unix_time(context, time_ns));
 
     json_put(object, "schema", json_integer(SCHEMA));
@@ -96,6 +107,14 @@ static void print(FILE *stream, json_t *document, size_t flags)
 void json_print(FILE *stream, json_t *document)
 {
     print(stream, document, isatty(fileno(stream)) ? JSON_INDENT(2) : 0);
+}
+
+char *json_to_text(json_t *document)
+{
+    char *text = json_dumps(document, JSON_REAL_PRECISION(DIGITS));
+
+    json_decref(document);
+    return text;
 }
 
 void json_print_line(FILE *stream, json_t *document)

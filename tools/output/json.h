@@ -1,4 +1,4 @@
-/* JSON, through jansson. These stop the program if memory runs out. */
+/* JSON, through jansson. These, and jansson's own calls, stop the program if memory runs out. */
 #pragma once
 
 #include <gpugauge.h>
@@ -27,3 +27,6 @@ json_t *json_push(json_t *array, json_t *value);
 /* Print a document and free it. The first is indented on a terminal; the second is one line. */
 void json_print(FILE *stream, json_t *document);
 void json_print_line(FILE *stream, json_t *document);
+
+/* Free a document, and give it as one line on the heap. */
+char *json_to_text(json_t *document);

@@ -65,7 +65,7 @@ struct metric_set report_get_asked_metrics(const struct report *report,
 void report_print(const struct report *report, enum format format, FILE *stream)
 {
     if (format == FORMAT_JSON)
-        report_print_json(report, stream);
+        json_print(stream, json_of_report(report));
     else if (format == FORMAT_CSV)
         report_print_csv(report, stream);
     else

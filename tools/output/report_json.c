@@ -1,6 +1,5 @@
 #include "model/device.h"
 #include "output/json.h"
-#include "output/memory.h"
 #include "output/report_parts.h"
 
 static void put_number(json_t *object, const char *key, double value)
@@ -18,7 +17,7 @@ static json_t *json_of_energy(const struct gpugauge_energy *energy)
     if (!energy)
         return json_null();
 
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     put_number(object, "joules", energy->joules);
     put_number(object, "low_joules", energy->low_joules);
@@ -31,7 +30,7 @@ static json_t *json_of_energy(const struct gpugauge_energy *energy)
 
 static json_t *json_of_statistics(const struct gpugauge_statistics *statistics)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     if (statistics->metric->kind == GPUGAUGE_METRIC_GAUGE) {
         put_number(object, "mean", statistics->mean);
@@ -50,7 +49,7 @@ static json_t *json_of_statistics(const struct gpugauge_statistics *statistics)
 
 static json_t *json_of_metrics(const struct gpugauge_device_result *device)
 {
-    json_t *metrics = must(json_object());
+    json_t *metrics = json_object();
 
     for (size_t i = 0; i < device->statistics_count; i++) {
         const struct gpugauge_statistics *statistics = device->statistics[i];
@@ -69,7 +68,7 @@ static json_t *json_of_metrics(const struct gpugauge_device_result *device)
 
 static json_t *json_of_reasons(const struct report *report, const struct gpugauge_result *region)
 {
-    json_t *array = must(json_array());
+    json_t *array = json_array();
 
     for (size_t i = 0; i < region->reason_count; i++) {
         const struct gpugauge_reason *reason = region->reasons[i];
@@ -87,7 +86,7 @@ static json_t *json_of_reasons(const struct report *report, const struct gpugaug
 
 static json_t *json_of_region(const struct report *report, const struct gpugauge_result *region)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     put_text(object, "name", region->name);
     put_number(object, "start_seconds",
@@ -119,7 +118,7 @@ static json_t *json_of_region(const struct report *report, const struct gpugauge
 
 static json_t *json_of_spread(struct gpugauge_spread spread)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     put_number(object, "mean", spread.mean);
     put_number(object, "min", spread.min);
@@ -130,7 +129,7 @@ static json_t *json_of_spread(struct gpugauge_spread spread)
 
 static json_t *json_of_summary(const struct gpugauge_summary *summary)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     put_text(object, "name", summary->name);
     put_number(object, "repeats", (double)summary->repeats);
@@ -144,9 +143,9 @@ static json_t *json_of_summary(const struct gpugauge_summary *summary)
     return object;
 }
 
-void report_print_json(const struct report *report, FILE *stream)
+json_t *json_of_report(const struct report *report)
 {
-    json_t *document = must(json_object());
+    json_t *document = json_object();
     struct summaries summaries = report_summarize(report);
 
     put_number(document, "schema", 1);
@@ -164,5 +163,5 @@ void report_print_json(const struct report *report, FILE *stream)
             json_push(repeated, json_of_summary(summary));
     }
     summaries_clear(&summaries);
-    json_print(stream, document);
+    return document;
 }

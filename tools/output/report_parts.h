@@ -3,6 +3,7 @@
 
 #include "analysis/repeats.h"
 #include "output/human.h"
+#include "output/json.h"
 #include "output/report.h"
 #include "output/table.h"
 
@@ -29,7 +30,7 @@ struct metric_set report_get_asked_metrics(const struct report *report,
                                            const struct gpugauge_device *device);
 
 void report_print_table(const struct report *report, FILE *stream);
-void report_print_json(const struct report *report, FILE *stream);
+json_t *json_of_report(const struct report *report);
 void report_print_csv(const struct report *report, FILE *stream);
 
 /* The table's last part: every kind of reason once, with its remedy. */

@@ -1,7 +1,6 @@
 #include "output/snapshot_json.h"
 
 #include "model/attributes.h"
-#include "output/memory.h"
 
 /* The value of a metric, or an object of its instances that have one. NULL if none has. */
 static json_t *json_of_metric(const struct gpugauge_reading *readings, size_t count)
@@ -14,7 +13,7 @@ static json_t *json_of_metric(const struct gpugauge_reading *readings, size_t co
         if (readings[i].status)
             continue;
         if (!instances)
-            instances = must(json_object());
+            instances = json_object();
         json_put(instances, readings[i].instance, json_of_reading(&readings[i]));
     }
     return instances;
@@ -59,7 +58,7 @@ json_t *json_of_snapshot(const struct gpugauge_context *context,
 
 json_t *json_of_attributes(const struct gpugauge_attributes *attributes)
 {
-    json_t *object = must(json_object());
+    json_t *object = json_object();
 
     for (size_t i = 0; attributes && i < attributes->count; i++)
         json_put(object, attributes->items[i].key, json_of_text(attributes->items[i].value));

@@ -123,7 +123,7 @@ static void put_devices(json_t *array, const struct html *html)
 static json_t *json_of_facts(const struct html *html, const struct report *report)
 {
     const struct timeline *timeline = html->timeline;
-    json_t *facts = must(json_object());
+    json_t *facts = json_object();
     json_t *states = json_put(facts, "states", json_array());
 
     for (int state = GPUGAUGE_OK; state <= ABSENCE_SILENT; state++)
@@ -199,7 +199,7 @@ static void print_bins(const struct html *html, json_t *facts)
 /* In JSON a '<' can only be inside a string. Without any, no name can end the element. */
 static void print_block(const char *id, json_t *document, FILE *stream)
 {
-    char *text = must(json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(12)));
+    char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(12));
 
     fprintf(stream, "<script type=\"application/json\" id=\"%s\">", id);
     for (char *rest = text; rest;) {
@@ -214,18 +214,9 @@ static void print_block(const char *id, json_t *document, FILE *stream)
 static json_t *json_of_run(const struct report *report)
 {
     struct report run = *report;
-    char *text;
-    size_t size;
-    FILE *stream = must(open_memstream(&text, &size));
 
     run.region_count = 1;
-    report_print_json(&run, stream);
-    must_succeed(fclose(stream));
-
-    json_t *document = must(json_loadb(text, size, 0, NULL));
-
-    free(text);
-    return document;
+    return json_of_report(&run);
 }
 
 static void print_page(struct html *html, const struct report *report)
@@ -260,6 +251,6 @@ struct timeline_writer *html_start(const struct timeline *timeline, FILE *stream
 {
     struct html *html = must(malloc(sizeof(*html)));
 
-    *html = (struct html){ { take, finish }, timeline, stream, .events = must(json_array()) };
+    *html = (struct html){ { take, finish }, timeline, stream, .events = json_array() };
     return &html->writer;
 }
