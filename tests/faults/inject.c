@@ -3,10 +3,10 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "os/text.h"
@@ -35,13 +35,14 @@ __attribute__((constructor)) static void start(void)
     }
 }
 
-/* Opened anew each time, since a guardian closes what it does not know. */
+/* Opened anew each time, since a guardian closes what it does not know. Safe in a handler. */
 static void log_line(const char *line)
 {
     int earlier = errno;
     int fd = __real_open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC, 0);
+    struct iovec parts[] = { { (char *)line, strlen(line) }, { (char *)"\n", 1 } };
 
-    dprintf(fd, "%s\n", line);
+    (void)!writev(fd, parts, 2);
     close(fd);
     errno = earlier;
 }

@@ -210,7 +210,10 @@ STORIES = [
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
     with Kubelet(pod("train", nvml.uuid(0))) as kubelet:
-        yield faults.mixed_machine(tmp_path_factory.mktemp("mixed")) | {"KUBELET": kubelet.socket}
+        yield faults.mixed_machine(tmp_path_factory.mktemp("mixed")) | {
+            "KUBELET": kubelet.socket,
+            "TSAN_OPTIONS": "report_thread_leaks=0",  # One that has no memory joins no threads.
+        }
 
 
 def tell(story, folder, env):
