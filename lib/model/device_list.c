@@ -26,6 +26,15 @@ int device_list_add(struct device_list *list, struct gpugauge_device *device)
     return status;
 }
 
+int device_list_add_new(struct device_list *found, struct gpugauge_device *device)
+{
+    int status = device ? device_list_add(found, device) : GPUGAUGE_E_SYSTEM;
+
+    if (status)
+        device_free(device);
+    return status;
+}
+
 /* A GPU with no address goes behind its neighbour, or without one last. */
 static uint64_t pci_rank(const struct gpugauge_device *device)
 {

@@ -253,7 +253,7 @@ static int discover(void *state, struct device_list *found)
 
         if (device->parent)
             device->parent = found->items[first + member_of(device->parent)->number];
-        must_succeed(device_list_add(found, device));
+        must_succeed(device_list_add_new(found, device));
     }
     player->is_discovered = true;
     return GPUGAUGE_OK;

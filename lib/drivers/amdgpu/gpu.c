@@ -98,10 +98,8 @@ static int add_device(struct amd_unit *unit, struct amd_gpu *gpu, struct device_
         is_whole ? device_new(GPUGAUGE_DEVICE_GPU, &gpu_ops, unit)
                  : device_new(GPUGAUGE_DEVICE_PARTITION, &partition_ops, unit);
 
-    if (!device || device_list_add(found, device)) {
-        device_free(device);
+    if (device_list_add_new(found, device))
         return GPUGAUGE_E_SYSTEM;
-    }
     text_copy(device->vendor, sizeof(device->vendor), "amd");
     text_copy(device->pci, sizeof(device->pci), gpu->card.address);
     unit->device = device;

@@ -159,11 +159,9 @@ static struct gpugauge_device *new_device(struct nvml_gpu *gpu, const char *name
 
 static int add(struct nvml_gpu *gpu, struct gpugauge_device *device, struct device_list *found)
 {
-    int status = device_list_add(found, device);
+    int status = device_list_add_new(found, device);
 
-    if (status)
-        device_free(device);
-    else
+    if (!status)
         gpu->device = device;
     return status;
 }

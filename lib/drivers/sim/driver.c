@@ -176,10 +176,8 @@ static struct gpugauge_device *add_device(struct node *node, enum gpugauge_devic
     struct sim_device *sim = &node->devices[node->device_count];
     struct gpugauge_device *device = device_new(kind, &device_ops, sim);
 
-    if (!device || device_list_add(found, device)) {
-        device_free(device);
+    if (device_list_add_new(found, device))
         return NULL;
-    }
     node->device_count++;
     *sim = settings;
     sim->device = device;
