@@ -125,7 +125,6 @@ static void name_user(struct process_row *row, const struct process_rows *rows,
 
 static int identify(struct gpugauge_processes *processes, struct process_rows *rows)
 {
-    unsigned mark = shortage_mark();
     int status = GPUGAUGE_OK;
 
     for (size_t i = 0; i < rows->count; i++) {
@@ -140,8 +139,6 @@ static int identify(struct gpugauge_processes *processes, struct process_rows *r
         if ((processes->flags & GPUGAUGE_PROCESSES_USERS) && row->identity.uid != UID_UNKNOWN)
             name_user(row, rows, &processes->rows);
     }
-    if (shortage_since(mark)) /* Or a process would seem to belong to no job. */
-        return fail_shortage(shortage_since(mark), "cannot identify the processes");
     if (processes->flags & GPUGAUGE_PROCESSES_ARGUMENTS)
         status = inquire_arguments(processes->context, &processes->stuck_arguments, rows);
     return status == GPUGAUGE_E_TIMEOUT ? GPUGAUGE_OK : status;
@@ -166,8 +163,11 @@ int gpugauge_processes_read(struct gpugauge_processes *processes)
 {
     struct census census = { 0 };
     struct process_rows rows = { 0 };
+    unsigned mark = shortage_mark();
     int status = list(processes, &census, &rows);
 
+    if (!status && shortage_since(mark)) /* Or a process would seem to belong to no job. */
+        status = fail_shortage(shortage_since(mark), "cannot list the processes");
     if (status) {
         census_clear(&census);
         rows_clear(&rows);

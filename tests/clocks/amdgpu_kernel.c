@@ -47,7 +47,7 @@ static bool enter(const char *card, const char *call, char line[LINE_SIZE])
 {
     const char *log_path = getenv("AMDGPU_STANDIN_LOG");
     const char *cause = getenv("AMDGPU_STANDIN_ERRNO");
-    int log = log_path ? open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    int log = (int)syscall(SYS_openat, AT_FDCWD, log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
     snprintf(line, LINE_SIZE, "%.16s %.64s", strrchr(card, '/') + 1, call);
     dprintf(log, "%s\n", line);

@@ -128,11 +128,11 @@ class Machine:
     def _look_for_guardians(self):
         """Those of this machine alone, which have its root among their arguments."""
         found = []
-        for path in Path("/proc").glob("[0-9]*/cmdline"):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError):
-                words = path.read_bytes().split(b"\0")
+                words = Path("/proc", pid, "cmdline").read_bytes().split(b"\0")
                 if words[0].endswith(b"/gpugauge-guardian") and bytes(self.root.resolve()) in words:
-                    found.append(int(path.parent.name))
+                    found.append(int(pid))
         return found
 
     def kill_guardians(self):
