@@ -106,7 +106,7 @@ int terminal_start(void)
 {
     const char *type = getenv("TERM");
 
-    if (atexit(restore) != 0)
+    if (atexit(restore) != 0 || at_quick_exit(restore) != 0)
         return fail_no_memory();
     catch_signals();
     screen = newterm(NULL, stdout, stdin);

@@ -3,12 +3,16 @@
 
 #include <err.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static inline void must_succeed(int failure)
 {
-    if (failure)
-        errx(EXIT_FAILURE, "out of memory");
+    if (!failure)
+        return;
+    warnx("out of memory");
+    fflush(stdout);
+    quick_exit(EXIT_FAILURE); /* exit() would tear down the vendors' libraries under our threads. */
 }
 
 static inline void *must(void *allocation)
